@@ -1,5 +1,6 @@
 """A YAML file as plain values, with the line of each. Scalars stay text, so `no` and `01` are as typed."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,16 @@ MAX_VALUES = 500_000  # after aliases are expanded
 
 Place = tuple[str | int, ...]
 
+_QUOTED = re.compile(r"""(?<![^\s\[{,:])("(\\.|[^"\\\n])*"|'(''|[^'\n])*')""")
+_KEPT_TAB = "\uffff"  # not a character, so no text holds it
+
+
+def _with_spaces(text: str) -> str:
+    """YAML allows only plain spaces between its parts. A tab in quotes is a value, and stays."""
+    text = text.replace("\N{NO-BREAK SPACE}", " ")
+    text = _QUOTED.sub(lambda quoted: quoted[0].replace("\t", _KEPT_TAB), text)
+    return text.expandtabs(8).replace(_KEPT_TAB, "\t")
+
 
 class Document:
     def __init__(self, path: Path) -> None:
@@ -33,7 +44,7 @@ class Document:
         yaml = YAML(typ="base", pure=True)
         yaml.max_depth = MAX_DEPTH
         try:
-            return yaml.compose(text.replace("\N{NO-BREAK SPACE}", " ").expandtabs(8))
+            return yaml.compose(_with_spaces(text))
         except MarkedYAMLError as error:
             raise UserError(self._explain(error, text.splitlines())) from None
         except (YAMLError, ValueError, AssertionError, OverflowError) as error:
@@ -84,8 +95,10 @@ class Document:
                 continue
             self.lines[*place, key] = line
             value = self._plain(value_node, (*place, key))
-            if key == "<<" and isinstance(value, dict):
-                inherited |= value
+            blocks = value if isinstance(value, list) else [value]
+            if key == "<<" and all(isinstance(block, dict) for block in blocks):
+                for block in reversed(blocks):  # the first to give a key wins
+                    inherited |= block
             else:
                 own[key] = value
         return inherited | own

@@ -70,6 +70,19 @@ def test_declarations_can_be_shared(read):
     assert (study.declared("b").missing_codes, study.declared("b").label) == (("9",), "B")
 
 
+def test_the_first_of_several_shared_declarations_wins(read):
+    shared = "variables:\n  a: &a {unit: kg, label: A}\n  b: &b {unit: lb, missing_codes: [9]}\n"
+    declared = read(START + shared + "  c: {label: C, <<: [*a, *b]}").declared("c")
+    assert (declared.unit, declared.missing_codes, declared.label) == ("kg", ("9",), "C")
+
+
+@pytest.mark.parametrize("tab", ['"\t"', "'\t'", '"\\t"'])
+def test_a_tab_in_quotes_stays_a_tab(read, tab):
+    data = f"data:\n\tfile:\tann's.txt\t# Bob's too\n\tdelimiter:\t{tab}\t# a\t'tab'\n"
+    source = read(data + "outcome: {column: y, event: 1}").data
+    assert (source.file.name, source.delimiter) == ("ann's.txt", "tab")
+
+
 @pytest.mark.parametrize(
     ("lines", "message"),
     [
