@@ -12,16 +12,21 @@ from typing import Annotated
 import typer
 
 import riskpipe
+from riskpipe.console import guard_streams
 from riskpipe.notices import UserError, exit_status
 from riskpipe.process import ONE_THREAD, STOP_SIGNALS, collect_rarely
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+# Help is plain, since the guarded streams would spell out its colours.
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
 
 StudyFile = Annotated[Path, typer.Argument(help="The study file.", show_default=False)]
 Workers = Annotated[
     int | None, typer.Option(min=1, help="Processes to use.", show_default="all allotted cores")
 ]
 Output = Annotated[Path | None, typer.Option(help="The results folder.", show_default="as in the settings")]
+Replace = Annotated[bool, typer.Option("--replace", help="Replace another study's results in that folder.")]
 
 
 def _print_version(asked: bool) -> None:
@@ -39,28 +44,30 @@ def about(
     """Find risk factors for a rare outcome in a wide cohort, at a controlled false discovery rate."""
 
 
-def _carry_out(command: str, settings: Path, workers: int | None, output: Path | None) -> None:
+def _carry_out(command: str, settings: Path, workers: int | None, output: Path | None, replace: bool) -> None:
     from riskpipe import pipeline, plans, terminal
     from riskpipe.runner.mpi import is_first_rank
 
-    options = pipeline.Options(workers, output=output, show=True)
+    options = pipeline.Options(workers, output=output, replace=replace, show=True)
     results, folder = pipeline.carry_out(getattr(plans, f"plan_{command}"), settings, options)
     if is_first_rank():
         print(*terminal.SUMMARIES[command](results), f"Report: {folder / 'report.html'}", sep="\n")
 
 
 @app.command()
-def run(study: StudyFile, workers: Workers = None, output: Output = None) -> None:
+def run(study: StudyFile, workers: Workers = None, output: Output = None, replace: Replace = False) -> None:
     """Analyse a study. After an interruption, the same command continues."""
-    _carry_out("run", study, workers, output)
+    _carry_out("run", study, workers, output, replace)
 
 
 @app.command()
 def demo(
-    folder: Annotated[Path, typer.Argument(help="Where to write it.")] = Path("demo"), workers: Workers = None
+    folder: Annotated[Path, typer.Argument(help="Where to write it.")] = Path("demo"),
+    workers: Workers = None,
+    replace: Replace = False,
 ) -> None:
     """Write a simulated cohort with known truth and its study file, and run it."""
-    _carry_out("demo", folder, workers, None)
+    _carry_out("demo", folder, workers, output=None, replace=replace)
 
 
 @app.command()
@@ -100,9 +107,11 @@ def report(
 
 
 @app.command()
-def compare(study: StudyFile, workers: Workers = None, output: Output = None) -> None:
+def compare(
+    study: StudyFile, workers: Workers = None, output: Output = None, replace: Replace = False
+) -> None:
     """Set selection methods side by side on a study's data."""
-    _carry_out("compare", study, workers, output)
+    _carry_out("compare", study, workers, output, replace)
 
 
 @app.command()
@@ -110,24 +119,26 @@ def simulate(
     design: Annotated[Path, typer.Argument(help="The design file.", show_default=False)],
     workers: Workers = None,
     output: Output = None,
+    replace: Replace = False,
 ) -> None:
     """Score selection methods on simulated cohorts with known truth."""
-    _carry_out("simulate", design, workers, output)
+    _carry_out("simulate", design, workers, output, replace)
 
 
 @app.command()
-def audit(study: StudyFile, workers: Workers = None, output: Output = None) -> None:
+def audit(study: StudyFile, workers: Workers = None, output: Output = None, replace: Replace = False) -> None:
     """Measure false alarms and power on a study's own predictors."""
-    _carry_out("audit", study, workers, output)
+    _carry_out("audit", study, workers, output, replace)
 
 
 @app.command()
 def cohort(
     settings: Annotated[Path, typer.Argument(help="The cohort file.", show_default=False)],
     output: Output = None,
+    replace: Replace = False,
 ) -> None:
     """Build a new-user cohort from long tables."""
-    print(riskpipe.cohort(settings, output))
+    print(riskpipe.cohort(settings, output, replace=replace))
 
 
 def _interrupt(*_: object) -> None:
@@ -143,7 +154,7 @@ def main() -> None:
     atexit.register(gc.freeze)  # and none at exit
     for number in STOP_SIGNALS:
         signal.signal(number, _interrupt)
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    guard_streams()
     try:
         app(prog_name="riskpipe")
     except Exception as error:
@@ -156,7 +167,7 @@ def main() -> None:
             )
         elif isinstance(error, OSError):
             where = f" ({error.filename})" if error.filename else ""
-            print(f"{error.strerror or error}{where}. Earlier results are untouched.", file=sys.stderr)
+            print(f"{error.strerror or error}{where}.", *getattr(error, "__notes__", ()), file=sys.stderr)
         else:
             traceback.print_exc()
             print("This is a fault in riskpipe. Please report it with the lines above.", file=sys.stderr)

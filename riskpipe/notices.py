@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from riskpipe.console import printable
+
 
 class UserError(Exception):
     """Something that the user must mend. Each problem names its cause and the mend."""
@@ -11,7 +13,7 @@ class UserError(Exception):
         self.problems = problems
 
     def __str__(self) -> str:
-        return "\n".join(self.problems)
+        return printable("\n".join(self.problems))  # also for a caller's own traceback
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,8 @@ class Checkpoint:
     def __init__(self, path: Path, fingerprint: str) -> None:
         path.touch(mode=0o600)  # results of tasks include predictions for single people
         self.file = path.open("r+b")
+        # In every checksum, so that no record is taken from other work that wrote to the same file.
+        self.salt = zlib.crc32(fingerprint.encode())
         self.saved: dict[str, bytes] = {}
         size, whole = path.stat().st_size, 0
         while (record := self._read(size)) and (whole or record[0] == fingerprint):
@@ -29,13 +31,14 @@ class Checkpoint:
             return None
         key_length, result_length, checksum = HEADER.unpack(header)
         body = self.file.read(min(key_length + result_length, size))
-        if not body or zlib.crc32(body) != checksum:
+        if not body or zlib.crc32(body, self.salt) != checksum:
             return None
         return body[:key_length].decode(), body[key_length:]
 
     def add(self, key: str, result: bytes) -> None:
         name = key.encode()
-        self.file.write(HEADER.pack(len(name), len(result), zlib.crc32(name + result)) + name + result)
+        checksum = zlib.crc32(name + result, self.salt)
+        self.file.write(HEADER.pack(len(name), len(result), checksum) + name + result)
         self.file.flush()
 
     def close(self) -> None:

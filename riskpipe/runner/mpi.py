@@ -25,7 +25,24 @@ def _from_launcher(default: int, *names: str) -> int:
 
 
 def launched_size() -> int:
-    return _from_launcher(1, "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
+    names = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"]
+    if _under_interactive_shell():
+        # PMI_SIZE may be the shell's too, unless MPICH's own mpiexec has set it since.
+        names = names[:2] if "MPI_LOCALNRANKS" in os.environ else names[:1]
+    return _from_launcher(1, *names)
+
+
+def _under_interactive_shell() -> bool:
+    """Whether Slurm's count of tasks is that of `srun --pty bash`, which passes it on to all it starts."""
+    if "SLURM_PTY_PORT" not in os.environ:
+        return False
+    if "SLURM_UMASK" not in os.environ:  # every srun sets it, and a batch script starts without it
+        return True
+    task = _from_launcher(0, "SLURM_TASK_PID")
+    try:  # of srun's tasks, only the one with the terminal leads a session
+        return task != os.getpid() and os.getsid(task) == task
+    except ProcessLookupError:
+        return True
 
 
 def is_first_rank() -> bool:

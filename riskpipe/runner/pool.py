@@ -9,6 +9,7 @@ from multiprocessing.connection import Connection, Pipe, wait
 
 from loky.backend.process import LokyProcess
 
+from riskpipe.console import guard_streams
 from riskpipe.notices import UserError
 from riskpipe.process import ONE_THREAD, STOP_SIGNALS, collect_rarely
 from riskpipe.runner.worker import Order, Reply, Worker
@@ -65,6 +66,7 @@ def _serve(pipe: Connection, lifeline: Connection) -> None:
         signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_end_with, args=(lifeline,), daemon=True).start()
     collect_rarely()
+    guard_streams()
     worker = Worker()
     with suppress(EOFError, ConnectionError):
         while True:

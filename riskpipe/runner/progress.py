@@ -1,5 +1,6 @@
 """Progress bars on a terminal, and an occasional line in a log."""
 
+import sys
 import time
 from collections import Counter, defaultdict
 from datetime import timedelta
@@ -8,13 +9,18 @@ from typing import Self
 from rich import progress as bars
 from rich.console import Console
 
+from riskpipe.console import printable
+
 FIRST_LINE, LONGEST_SILENCE = 5, 300  # seconds
 
 
 class Progress:
     def __init__(self, workers: int, show: bool) -> None:
         self.workers = workers
-        self.console = Console(stderr=True, quiet=not show, highlight=False, markup=False, soft_wrap=True)
+        # Bars are drawn with control characters, so they go round the guard on sys.stderr.
+        self.console = Console(
+            file=sys.__stderr__, quiet=not show, highlight=False, markup=False, soft_wrap=True
+        )
         self.bars = bars.Progress(
             bars.TextColumn("{task.description}", markup=False),
             bars.BarColumn(),
@@ -22,6 +28,8 @@ class Progress:
             bars.TextColumn("{task.fields[left]}"),
             console=self.console,
             transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
             refresh_per_second=4,
             disable=not (show and self.console.is_terminal),
         )
@@ -43,12 +51,12 @@ class Progress:
             self.bars.stop()
 
     def say(self, text: str) -> None:
-        self.console.print(text)
+        self.console.print(printable(text))
 
     def added(self, stage: str) -> None:
         self.total[stage] += 1
         if stage not in self.rows:
-            self.rows[stage] = self.bars.add_task(f"  {stage}", left="")
+            self.rows[stage] = self.bars.add_task(f"  {printable(stage)}", left="")
         self.bars.update(self.rows[stage], total=self.total[stage], visible=True)
 
     def finished(self, stage: str, seconds: float) -> None:

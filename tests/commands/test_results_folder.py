@@ -1,5 +1,7 @@
 import errno
+import itertools
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -8,7 +10,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from studies import noise, saved_study, table_bytes, with_outcome
+from studies import noise, saved_study, study, table_bytes, with_outcome
 
 import riskpipe
 from riskpipe.folder import claim_folder
@@ -17,7 +19,7 @@ from riskpipe.spreadsheet import as_written, inert
 
 
 def save(path, **files):
-    with claim_folder(path, print) as folder, folder.replacing() as staging:
+    with claim_folder(path, print) as folder, folder.replacing({}) as staging:
         for name, text in files.items():
             (staging / name).write_text(text)
 
@@ -51,20 +53,135 @@ def test_someone_elses_report_is_refused(tmp_path):
 
 
 def test_two_runs_cannot_share_a_folder(tmp_path):
-    with claim_folder(tmp_path, print), pytest.raises(riskpipe.UserError, match="Another riskpipe run"):
+    with (
+        claim_folder(tmp_path, print),
+        pytest.raises(riskpipe.UserError, match=r"Another riskpipe run.*delete .*\.riskpipe.lock$"),
+    ):
         save(tmp_path, a="1")
 
 
-def test_a_kill_while_files_are_moved_is_made_good(tmp_path, monkeypatch):
+def test_a_run_that_lost_its_folder_to_another_node_saves_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr("filelock.FileLock.acquire", lambda *_, **__: None)
+    with claim_folder(tmp_path, print) as first, claim_folder(tmp_path, print) as second:
+        with second.replacing({}) as staging:
+            (staging / "a").write_text("second")
+        with pytest.raises(riskpipe.UserError, match="saved nothing"), first.replacing({}):
+            pass
+    assert contents(tmp_path) == {"a": "second"}
+
+
+def fail_at(step, failure, monkeypatch):
+    move, steps = Path.replace, itertools.count()
+    monkeypatch.setattr(
+        Path, "replace", lambda *paths: failure(paths) if next(steps) == step else move(*paths)
+    )
+
+
+OLD, NEW = {"a": "1", "b": "edited", "c": "1"}, {"a": "2", "b": "2", "d": "2"}
+STEPS = range(9)  # the journal, three files and the manifest out, and as many in
+
+
+@pytest.fixture
+def used(tmp_path):
     save(tmp_path, a="1", b="1", c="1")
-    move = Path.replace
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(
-            Path, "replace", lambda source, target: move(source, target) if source.name == "a" else 1 / 0
-        )
-        save(tmp_path, a="2", b="2")
-    with claim_folder(tmp_path, print):
-        assert contents(tmp_path) == {"a": "2", "b": "2"}
+    (tmp_path / "b").write_text("edited")
+    return tmp_path
+
+
+@pytest.mark.parametrize("step", STEPS)
+def test_a_file_that_cannot_be_moved_leaves_all_as_it_was(used, monkeypatch, step):
+    def refuse(paths):
+        raise PermissionError(errno.EACCES, "In use", str(paths[0]), None, str(paths[1]))
+
+    manifest = (used / "manifest.json").read_bytes()
+    fail_at(step, refuse, monkeypatch)
+    with pytest.raises(riskpipe.UserError, match=r"In use\. Nothing in .* was replaced"):
+        save(used, **NEW)
+    assert (contents(used), (used / "manifest.json").read_bytes()) == (OLD, manifest)
+    with claim_folder(used, print):
+        assert contents(used) == NEW | {"b.yours-1": "edited"}
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("step", STEPS)
+def test_a_kill_never_mixes_old_and_new_and_is_made_good(used, monkeypatch, step):
+    if not (child := os.fork()):
+        try:
+            fail_at(step, lambda _: os._exit(9), monkeypatch)
+            save(used, **NEW)
+        finally:
+            os._exit(0)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 9
+    assert not {"1", "2"} <= set(contents(used).values())
+    with claim_folder(used, print):
+        assert contents(used) == NEW | {"b.yours-1": "edited"}
+
+
+FRAME = with_outcome(noise(0, 200, 4), -1)
+
+
+def run(settings, **options):
+    return riskpipe.run(settings, workers=1, report=False, **options)
+
+
+def seed_in(results):
+    return json.loads((results / "summary.json").read_text())["seed"]
+
+
+def test_a_second_study_file_replaces_the_first_only_when_asked(tmp_path):
+    run(first := saved_study(tmp_path, FRAME))
+    before = table_bytes(tmp_path / "results")
+    second = tmp_path / "second.yaml"
+    second.write_text(json.dumps(study("cohort.csv", seed=2)))
+    for other in (second, shutil.copy(first, tmp_path / "copy.yaml"), study(FRAME)):
+        with pytest.raises(riskpipe.UserError, match=r"results of study\.yaml.*--output.*--replace"):
+            run(other, output=tmp_path / "results")
+    with pytest.raises(riskpipe.UserError, match=r"a study\.yaml in another folder"):
+        run(saved_study(tmp_path / "elsewhere", FRAME, seed=3), output=tmp_path / "results")
+    assert table_bytes(tmp_path / "results") == before
+    run(second, replace=True)
+    assert seed_in(tmp_path / "results") == 2
+    with pytest.raises(riskpipe.UserError, match=r"results of second\.yaml"):
+        run(first)
+
+
+def test_a_study_stays_itself_when_edited_moved_or_renamed(tmp_path):
+    run(saved_study(tmp_path / "project", FRAME))
+    moved = (tmp_path / "project").rename(tmp_path / "moved")
+    run(edited := saved_study(moved, FRAME, seed=2))
+    run(edited.rename(moved / "renamed.yaml"))
+    assert seed_in(moved / "results") == 2
+    assert (
+        json.loads((moved / "results/manifest.json").read_text())["owners"]["run"]["file"] == "renamed.yaml"
+    )
+
+
+def test_a_mapping_is_known_by_its_title_data_and_outcome(tmp_path):
+    run(study(FRAME), output=tmp_path)
+    run(study(FRAME, seed=2), output=tmp_path)
+    for other in ({"outcome": {"column": "x01", "event": 1}}, {"title": "Another"}):
+        with pytest.raises(riskpipe.UserError, match="Python mapping"):
+            run(study(FRAME, **other), output=tmp_path)
+    assert seed_in(tmp_path) == 2
+
+
+def test_results_of_version_0_1_belong_to_the_study_with_their_settings(tmp_path):
+    shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "results")
+    saved = json.loads((tmp_path / "results/summary.json").read_text())["settings"]
+    same = {key: saved[key] for key in ("adjust_for", "evaluation", "sensitivity")}
+    frame = FRAME.assign(**dict.fromkeys(saved["adjust_for"], np.arange(200) % 2))
+    with pytest.raises(riskpipe.UserError, match=r"version 0\.1.*--replace"):
+        run(saved_study(tmp_path, frame, **same, variables={"x00": {"per": 2}}))
+    run(saved_study(tmp_path, frame, **same))
+    assert json.loads((tmp_path / "results/summary.json").read_text())["people"] == 200
+
+
+def test_a_finished_run_leaves_no_checkpoint_of_any_command(tmp_path):
+    (work := tmp_path / ".riskpipe").mkdir()
+    (work / "audit.checkpoint").write_text("a person's risk")
+    run(study(FRAME), output=tmp_path)
+    assert {path.name for path in work.iterdir()} <= {"lock"}
 
 
 def test_a_full_disk_leaves_earlier_results_whole(tmp_path, monkeypatch):

@@ -1,13 +1,14 @@
 """Small cohorts whose right answers can be read off their rows. Most start their drug on day 100."""
 
+import hashlib
 from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import riskpipe
 from riskpipe.data import load
-from riskpipe.data.newusers import write_cohort
 from riskpipe.notices import UserError
 from riskpipe.study import load_study
 
@@ -41,7 +42,7 @@ def build(tmp_path):
             (tmp_path / f"{name}.csv").write_text(lines + "\n")
         common = "people: {file: people.csv, id: id}\nindex_drugs: [A, B]\nother_drugs: [X]\n"
         (tmp_path / "cohort.yaml").write_text(common + settings)
-        return write_cohort(tmp_path / "cohort.yaml")
+        return riskpipe.cohort(tmp_path / "cohort.yaml")
 
     return build
 
@@ -286,6 +287,30 @@ def test_own_files_are_replaced_and_the_users_are_not(build):
     assert pd.read_csv(folder / "cohort_flow.csv").remaining[0] == 2
 
 
+def test_a_folder_of_version_0_1_is_built_again(build):
+    folder = build("a").folder
+    hashes = [hashlib.sha256(path.read_bytes()).hexdigest() for path in folder.glob("[cs]*")]
+    (folder / ".riskpipe-cohort").write_text("\n".join(hashes))
+    build("ab")
+    assert pd.read_csv(folder / "cohort.csv").id.tolist() == ["a", "b"]
+    assert sorted(path.name for path in folder.glob("[!.]*")) == [
+        "cohort.csv",
+        "cohort_flow.csv",
+        "study.yaml",
+    ]
+
+
+def test_a_second_cohort_file_replaces_the_first_only_when_asked(build, tmp_path):
+    folder = build("ab", more_drugs="a,X,0,").folder
+    second = tmp_path / "second.yaml"
+    second.write_text((tmp_path / "cohort.yaml").read_text() + "washout_days: 200")
+    with pytest.raises(UserError, match=r"results of cohort\.yaml"):
+        riskpipe.cohort(second)
+    assert len(pd.read_csv(folder / "cohort.csv")) == 2
+    riskpipe.cohort(second, replace=True)
+    assert len(pd.read_csv(folder / "cohort.csv")) == 1
+
+
 def test_text_that_a_spreadsheet_would_run_stays_text(build):
     built = build("a", DRUGS + LABS + TESTS % ", value: value", tests="a,1,=name,=1+1")
     assert pd.read_csv(built.folder / "cohort.csv")["'=name"].tolist() == ["'=1+1"]
@@ -354,7 +379,7 @@ def test_random_histories_agree_with_a_person_by_person_reading(tmp_path, suffix
     )
     settings += "washout_days: 4\nalone_days: 5\nfollow_up_days: [3, 8]"
     (tmp_path / "cohort.yaml").write_text(settings.replace("csv", suffix))
-    cohort = write_cohort(tmp_path / "cohort.yaml").cohort
+    cohort = riskpipe.cohort(tmp_path / "cohort.yaml").cohort
     found = {row.id: (row.index_drug, row.baseline, row.follow_up) for row in cohort.itertuples()}
     assert len(found) > 50
     assert found == {person: row for person, row in expected.items() if row}

@@ -3,8 +3,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import riskpipe
 from riskpipe.data import load
-from riskpipe.data.newusers import write_cohort
 from riskpipe.notices import UserError
 from riskpipe.study import load_study
 
@@ -40,7 +40,7 @@ CDISC = {
 
 @pytest.mark.parametrize(("last_day", "bleeds"), [(30, [113, 46]), (90, [355, 124])])
 def test_eunomia_bleeds(tmp_path, last_day, bleeds):
-    built = write_cohort(EUNOMIA | {"risk_days": [1, last_day]}, tmp_path)
+    built = riskpipe.cohort(EUNOMIA | {"risk_days": [1, last_day]}, tmp_path)
     by_drug = built.cohort.groupby("index_drug").event
     assert by_drug.size().to_dict() == {"celecoxib": 1844, "diclofenac": 850}
     assert by_drug.sum().tolist() == bleeds
@@ -49,7 +49,7 @@ def test_eunomia_bleeds(tmp_path, last_day, bleeds):
 
 
 def test_cdisc_change_agrees_with_the_trials_own_study_days(tmp_path):
-    built = write_cohort(CDISC, tmp_path)
+    built = riskpipe.cohort(CDISC, tmp_path)
     labs = pd.read_csv(DATA / "cdisc/lb.csv.gz").query("LBTESTCD == 'ALT'")
     by_day = labs.groupby(["USUBJID", "LBDY"], as_index=False).LBSTRESN.mean().dropna()
     baseline = by_day.query("LBDY <= 1").groupby("USUBJID").LBSTRESN.last()
@@ -64,6 +64,6 @@ def test_cdisc_partial_dates_stop_or_follow_the_rule(tmp_path):
     medications = sdtm("cm", drug="CMTRT", start="CMSTDTC", end="CMENDTC")
     settings = CDISC | {"drugs": [CDISC["drugs"], medications], "other_drugs": ["aspirin"]}
     with pytest.raises(UserError, match=r"cm.csv.gz, line 2: `2003` in `CMSTDTC` is a partial date"):
-        write_cohort(settings, tmp_path)
-    built = write_cohort(settings | {"partial_dates": "first"}, tmp_path)
+        riskpipe.cohort(settings, tmp_path)
+    built = riskpipe.cohort(settings | {"partial_dates": "first"}, tmp_path)
     assert "01-701-1015" not in set(built.cohort.USUBJID)  # on aspirin since 2003

@@ -1,9 +1,8 @@
-"""Builds the cohort, and writes it with its flow table and a starting study."""
+"""Builds the cohort, its flow table and a starting study, as the contents of three files."""
 
-import hashlib
+import dataclasses
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from riskpipe.console import printable
 from riskpipe.data.log import some
 from riskpipe.data.newusers import dates
 from riskpipe.data.newusers.predictors import Field, from_long_table, from_people
@@ -27,16 +27,20 @@ from riskpipe.study import load_settings
 from riskpipe.study.loading import nearest
 
 COHORT, FLOW, STUDY = "cohort.csv", "cohort_flow.csv", "study.yaml"
-RECORD = ".riskpipe-cohort"  # hashes of what was written, to tell it from the user's own work
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Built:
     cohort: pd.DataFrame
     flow: pd.DataFrame  # step, excluded, remaining
     folder: Path
-    study: Path
+    files: dict[str, bytes] = dataclasses.field(repr=False)
+    sources: tuple[Path, ...]
     notes: tuple[str, ...]
+
+    @property
+    def study(self) -> Path:
+        return self.folder / STUDY
 
     def __str__(self) -> str:
         width = self.flow.step.str.len().max()
@@ -49,24 +53,25 @@ class Built:
         written = (
             f"Wrote {self.folder / COHORT} and {FLOW}. Read {STUDY} there, then: riskpipe run {self.study}"
         )
-        return "\n".join([*lines, *([""] if self.notes else []), *self.notes, "", written])
+        return printable("\n".join([*lines, *([""] if self.notes else []), *self.notes, "", written]))
 
 
-def write_cohort(settings: str | PathLike[str] | Mapping[str, Any], output: Path | None = None) -> Built:
-    """Nothing is written unless all of it can be, and no file that the user made or edited is replaced."""
+def build_cohort(settings: str | PathLike[str] | Mapping[str, Any], output: Path | None = None) -> Built:
     loaded = load_settings(CohortSettings, settings)
     selection = Selection(tables := Tables(loaded))
     require_someone(selection.flow)
     fields = _fields(selection)
     cohort = pd.DataFrame({field.name: field.values for field in fields})
     flow = pd.DataFrame(selection.flow.steps)
-    folder = Path(output or loaded.output)
-    files = {COHORT: _csv(cohort), FLOW: _csv(flow), STUDY: starting_study(fields, loaded, COHORT).encode()}
-    try:
-        tables.notes += _publish(folder, files, [source.file for source in loaded.tables if source.file])
-    except OSError as error:
-        raise UserError(f"Cannot write in {folder}: {error.strerror}. Choose another `output`.") from None
-    return Built(cohort, flow, folder, folder / STUDY, tuple(dict.fromkeys(tables.notes)))
+    study = starting_study(fields, loaded, COHORT)
+    return Built(
+        cohort=cohort,
+        flow=flow,
+        folder=Path(output or loaded.output),
+        files={COHORT: _csv(cohort), FLOW: _csv(flow), STUDY: study.encode()},
+        sources=tuple(source.file for source in loaded.tables if source.file),
+        notes=tuple(dict.fromkeys(tables.notes)),
+    )
 
 
 def _fields(selection: Selection) -> list[Field]:
@@ -103,34 +108,3 @@ def _csv(table: pd.DataFrame) -> bytes:
     sink = pa.BufferOutputStream()
     pyarrow.csv.write_csv(pa.table(columns), sink)
     return sink.getvalue().to_pybytes()
-
-
-def _publish(folder: Path, files: dict[str, bytes], inputs: list[Path]) -> list[str]:
-    def digest(content: bytes) -> str:
-        return hashlib.sha256(content).hexdigest()
-
-    def put(name: str, content: bytes) -> None:
-        (partial := folder / f".{name}.partial").write_bytes(content)
-        partial.replace(folder / name)
-
-    record = folder / RECORD
-    ours = {
-        *(record.read_text(errors="replace").split() if record.is_file() else []),
-        *map(digest, files.values()),
-    }
-    present = {name: digest((folder / name).read_bytes()) for name in files if (folder / name).exists()}
-    theirs = [
-        name for name in present if present[name] not in ours or any(map((folder / name).samefile, inputs))
-    ]
-    if blocked := [name for name in theirs if name != STUDY]:
-        raise UserError(
-            f"{folder / blocked[0]} is your own file, or was edited, and is left as it is. "
-            "Move it, or choose another `output`."
-        )
-    folder.mkdir(parents=True, exist_ok=True)
-    # The old hashes stay, so that after an interruption both old and new files are known.
-    put(RECORD, "\n".join(sorted({*map(digest, files.values()), *ours & set(present.values())})).encode())
-    for name, content in files.items():
-        if name not in theirs:
-            put(name, content)
-    return [f"{folder / STUDY} is your own file, or was edited, and is left as it is."] if theirs else []
