@@ -24,8 +24,12 @@ if ! command -v riskpipe >/dev/null; then
   exit 2
 fi
 
+# SLURM_NTASKS may be that of the interactive shell that submitted this job. This list, such as 8(x3),4, is ours.
+export SLURM_NTASKS=$(($(sed 's/(x/*/g; s/)//g; s/,/+/g' <<<"${SLURM_TASKS_PER_NODE:-1}")))
+export SLURM_NPROCS=$SLURM_NTASKS
+
 # exec, so that Slurm's signal reaches riskpipe and not this shell.
-if [ "${SLURM_NTASKS:-1}" -eq 1 ]; then
+if [ "$SLURM_NTASKS" -eq 1 ]; then
   exec riskpipe "$@"
 fi
 read -ra launcher <<<"${RISKPIPE_LAUNCHER:-mpiexec -n $SLURM_NTASKS}"

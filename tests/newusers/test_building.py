@@ -80,6 +80,24 @@ def test_never_before_has_no_time_limit(build):
     )
 
 
+def test_a_longer_name_of_a_listed_drug_must_be_settled(build):
+    with pytest.raises(UserError, match=r"`ignored_drugs: \[x retard\]`"):
+        build("ab", more_drugs="a,X_retard,99,")
+    assert who(build("ab", DRUGS + LABS + "ignored_drugs: [x retard]", "a,X_retard,99,")) == "ab"
+    assert who(build("ab", DRUGS + LABS + "never_before: ['*x*']", "a,X_retard,99,")) == "b"
+
+
+def test_a_partial_date_never_brings_a_later_result_forward(build):
+    tables = {
+        "drugs": "a,A,2020-03-20,",
+        "labs": "a,2020-03-01,8 a,2020-07-01,7",
+        "tests": "a,2020-02,k,1 a,2020-03,k,2",
+    }
+    assert column(
+        build("a", DRUGS + LABS + TESTS % ", value: value, partial_dates: first", **tables), "k"
+    ) == [1]
+
+
 def test_no_second_drug_from_day_1_to_90(build):
     assert who(build("abcde", more_drugs="a,X,101, b,B,190, c,B,191, d,A,101, e,X,191,")) == "cde"
 

@@ -62,7 +62,7 @@ def test_cdisc_change_agrees_with_the_trials_own_study_days(tmp_path):
 
 def test_cdisc_partial_dates_stop_or_follow_the_rule(tmp_path):
     medications = sdtm("cm", drug="CMTRT", start="CMSTDTC", end="CMENDTC")
-    settings = CDISC | {"drugs": [CDISC["drugs"], medications], "other_drugs": ["aspirin"]}
+    settings = CDISC | {"drugs": [CDISC["drugs"], medications], "other_drugs": ["aspirin*"]}
     with pytest.raises(UserError, match=r"cm.csv.gz, line 2: `2003` in `CMSTDTC` is a partial date"):
         riskpipe.cohort(settings, tmp_path)
     built = riskpipe.cohort(settings | {"partial_dates": "first"}, tmp_path)

@@ -10,7 +10,7 @@ import pandas as pd
 from riskpipe.data.column import Column, natural_order
 from riskpipe.data.newusers import dates
 from riskpipe.data.newusers.records import Records
-from riskpipe.data.newusers.results import Results, clean, nearest
+from riskpipe.data.newusers.results import Results, clean, nearest, one_each, require_one_unit
 from riskpipe.data.newusers.selection import Selection
 from riskpipe.data.newusers.settings import Covariates
 from riskpipe.data.numbers import GAPS
@@ -38,7 +38,9 @@ def from_people(selection: Selection) -> Iterator[Field]:
         if name == source.id:
             yield Field(name, people.texts(name))
         elif source.columns is None or name in source.columns:
-            column = clean(people, name, name, selection.settings.variables.get(name, Declaration()))
+            if selection.settings.declared(name).convert:
+                raise UserError(f"`variables`: `convert` is for `measures` and `covariates`, not `{name}`.")
+            column = clean(people, name, name, selection.settings.declared(name))
             beyond_floats = column.is_whole and np.abs(column.distinct).max(initial=0) >= 1e15
             values = people.texts(name) if beyond_floats else column.spread(column.distinct, np.nan)
             yield Field(name, values, _labels(column))
@@ -98,13 +100,17 @@ def _summarise(
         return counts if source.summary == "count" else np.sign(counts)
     if not len(records):
         return np.full(people, 0 if source.summary == "count" else np.nan)
-    declared = selection.settings.variables.get(name, Declaration())
+    declared = selection.settings.declared(name)
     if source.summary == "last":
-        return nearest(records, days, source.value, name, declared)
+        last = nearest(records, days, source.value, name, declared)
+        require_one_unit([last])
+        return one_each(last, people)
     if source.summary == "count":
         return np.bincount(Results.read(records, days, source.value, name, declared).person, minlength=people)
     numeric = declared.model_copy(update={"type": "numeric"})
-    return Results.read(records, days, source.value, name, numeric).summary(source.summary, people)
+    results = Results.read(records, days, source.value, name, numeric)
+    require_one_unit([results])
+    return results.summary(source.summary, people)
 
 
 def vouched(computed: np.ndarray) -> dict[str, Any]:

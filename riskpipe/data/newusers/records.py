@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from riskpipe.data.log import Log, some
+from riskpipe.data.log import Log, quoted, some
 from riskpipe.data.newusers import dates
 from riskpipe.data.newusers.distinct import Cells, looked_up
 from riskpipe.data.newusers.settings import CohortSettings, DateRules, Rows
@@ -85,8 +85,9 @@ class Tables:
         if key(source) not in self._tables:
             users = [other for other in self.settings.tables if key(other) == key(source)]
             columns = {name for user in users for name in user.columns_used()}
-            is_people = key(source) == key(self.settings.people)
-            self._tables[key(source)] = read_table(source, None if is_people else columns)
+            # Any column of a table of results may hold their units.
+            is_whole = any(user is self.settings.people or getattr(user, "value", None) for user in users)
+            self._tables[key(source)] = read_table(source, None if is_whole else columns)
         return self._tables[key(source)]
 
     def _read_people(self) -> "Records":
@@ -121,7 +122,7 @@ class Tables:
     def check_drugs(self, columns: list[tuple["Records", str]]) -> None:
         settings = self.settings
         studied = [code for codes in settings.index_drugs.values() for code in codes]
-        listed = [*studied, *settings.other_drugs, *settings.never_before]
+        listed = [*studied, *settings.other_drugs, *settings.never_before, *settings.ignored_drugs]
         self.check_codes(columns, studied, "index_drugs", listed, required=True)
         self.check_codes(columns, settings.other_drugs, "other_drugs", listed)
         self.check_codes(columns, settings.never_before, "never_before", listed)
@@ -153,7 +154,11 @@ class Tables:
         for code in codes if listed else ():
             word = re.compile(rf"(?<![\w.]){re.escape(code.casefold())}(?![\w.])")
             if longer := list(filter(word.search, unclaimed)):
-                self.notes.append(f"`{key}`: `{code}` does not cover {some(longer, 3)}. '*{code}*' would.")
+                raise UserError(
+                    f"`{key}`: {place} also holds {some(longer, 3)}, which `{code}` does not cover. "
+                    f"Write {quoted(f'*{code}*')} to count them as {code}, list them as other drugs, or add "
+                    f"`ignored_drugs: [{', '.join(map(quoted, longer))}]`."
+                )
 
 
 @dataclass(frozen=True)

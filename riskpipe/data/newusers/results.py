@@ -1,5 +1,6 @@
 """Dated results of a test, and the one value that they give each person."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -10,6 +11,8 @@ from riskpipe.data.cleaning import Cleaner
 from riskpipe.data.column import Column
 from riskpipe.data.log import Log, declaration, listed
 from riskpipe.data.newusers.records import Records
+from riskpipe.data.newusers.settings import ResultDeclaration
+from riskpipe.data.newusers.units import refuse_mixed_units, unit_of_each
 from riskpipe.notices import UserError
 from riskpipe.study.declarations import Declaration
 
@@ -45,12 +48,40 @@ class Results:
     person: np.ndarray
     days: np.ndarray
     column: Column
-    declared: Declaration
+    declared: ResultDeclaration
 
     @classmethod
-    def read(cls, records: Records, days: np.ndarray, value: str, name: str, declared: Declaration) -> Self:
-        column = clean(records, value, name, declared)
-        return cls(records, records.person, days, column, declared).take(column.codes >= 0)
+    def read(
+        cls, records: Records, days: np.ndarray, value: str, name: str, declared: ResultDeclaration
+    ) -> Self:
+        as_written = (
+            declared.model_copy(update={"type": "numeric", "range": None}) if declared.convert else declared
+        )
+        column = clean(records, value, name, as_written)
+        results = cls(records, records.person, days, column, declared).take(column.codes >= 0)
+        return results._converted() if declared.convert and len(results.days) else results
+
+    @property
+    def values(self) -> np.ndarray:
+        return self.column.distinct[self.column.codes]
+
+    def _converted(self) -> Self:
+        name, values = self.column.name, self.values
+        for column, units in self.declared.convert.items():
+            places = unit_of_each(self.records, name, column, units)
+            for place in np.unique(places):
+                self.take(places == place)._refuse_missing_codes()
+            times, plus = np.array([(unit.times, unit.plus) for unit in units.values()])[places].T
+            values = values * times + plus
+        distinct, codes = np.unique(rounded(values, values), return_inverse=True)
+        converted = replace(self, column=replace(self.column, codes=codes, distinct=distinct))
+        low, high = self.declared.range or (None, None)
+        outside = (distinct < (-np.inf if low is None else low)) | (
+            distinct > (np.inf if high is None else high)
+        )
+        if count := outside[codes].sum():
+            self.records.tables.notes.append(f"`{name}`: {count:,} values set to missing (out of range).")
+        return converted.take(~outside[codes])
 
     def take(self, which: np.ndarray) -> Self:
         at = np.flatnonzero(which)
@@ -63,8 +94,9 @@ class Results:
         return np.append(self.column.distinct, np.nan)[np.where(low == high, low, -1).astype(int)]
 
     def summary(self, how: str, people: int) -> np.ndarray:
-        self._refuse_missing_codes()
-        values, person = self.column.distinct[self.column.codes], self.person
+        if not self.declared.convert:  # or they were sought before the conversion
+            self._refuse_missing_codes()
+        values, person = self.values, self.person
         if how != "mean":
             return self._extreme(np.fmin if how == "min" else np.fmax, values, people)
         counts = np.bincount(person, minlength=people)
@@ -95,12 +127,28 @@ class Results:
             )
 
 
-def nearest(records: Records, days: np.ndarray, value: str, name: str, declared: Declaration) -> np.ndarray:
-    """Each person's value on the day nearest the index date that has one. Numbers on one day are
-    averaged, and texts that disagree are a gap, so that the order of the rows never matters."""
+def require_one_unit(parts: Sequence[Results | None]) -> None:
+    """Once inside a change or a mean, a result in another unit could no longer be seen."""
+    if used := [part for part in parts if part and len(part.days) and not part.column.is_text]:
+        values = np.concatenate([part.values for part in used])
+        settled = list(used[0].declared.convert)
+        refuse_mixed_units([part.records for part in used], values, used[0].column.name, settled)
+
+
+def one_each(results: Results | None, people: int) -> np.ndarray:
+    """Numbers are averaged, and texts that disagree are a gap, so that the rows' order never matters."""
+    if results is None:
+        return np.full(people, np.nan)
+    return results.agreed(people) if results.column.is_text else results.summary("mean", people)
+
+
+def nearest(
+    records: Records, days: np.ndarray, value: str, name: str, declared: ResultDeclaration
+) -> Results | None:
+    """Each person's results on the day nearest the index date that has one."""
     people, notes = len(records.tables.people), records.tables.notes
     if not len(records):
-        return np.full(people, np.nan)
+        return None
 
     def on_nearest_day(person: np.ndarray, days: np.ndarray) -> np.ndarray:
         least = np.full(people, np.inf, days.dtype)
@@ -115,4 +163,4 @@ def nearest(records: Records, days: np.ndarray, value: str, name: str, declared:
         del notes[noted:]
         results = Results.read(records.take(tried | more), days[tried | more], value, name, declared)
         results = results.take(on_nearest_day(results.person, results.days))
-    return results.agreed(people) if results.column.is_text else results.summary("mean", people)
+    return results

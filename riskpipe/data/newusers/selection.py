@@ -6,11 +6,10 @@ import numpy as np
 
 from riskpipe.data.log import Log
 from riskpipe.data.newusers.records import Records, Tables
-from riskpipe.data.newusers.results import nearest, rounded
-from riskpipe.data.newusers.settings import Events, Measures, Periods
+from riskpipe.data.newusers.results import nearest, one_each, require_one_unit, rounded
+from riskpipe.data.newusers.settings import Covariates, Events, Measures, Periods
 from riskpipe.data.people import Flow
 from riskpipe.notices import UserError
-from riskpipe.study.declarations import Declaration
 
 ALONE_DAYS = 90
 
@@ -50,6 +49,10 @@ class Selection:
         index_day = np.where(self.flow.kept, self.index_day, np.nan).astype(np.float32)
         days = records.days(source.date) - records.spread(source.id, index_day[records.owners])
         inside = np.flatnonzero((days >= first) & (days <= last))
+        if isinstance(source, Covariates) and records.rules.partial_dates in ("first", "middle"):
+            # A month or a year that holds the index date may stand for a day after it.
+            latest = records.days(source.date, is_end=True) - index_day[records.person]
+            inside = inside[latest[inside] <= last]
         return records.take(inside), days[inside]
 
     def _anyone(self, person: np.ndarray) -> np.ndarray:
@@ -129,13 +132,13 @@ class Selection:
         first, last = self.settings.follow_up_days
         age = self.settings.baseline_days
         records, days = self.within(source, -np.inf if age is None else -age, last)
-        declared = self.settings.variables.get(source.value, Declaration()).model_copy(
-            update={"type": "numeric"}
-        )
-        baseline, follow_up = (
+        declared = self.settings.declared(source.value).model_copy(update={"type": "numeric"})
+        used = [
             nearest(records.take(rows), days[rows], source.value, source.value, declared)
             for rows in (np.flatnonzero(days <= 0), np.flatnonzero(days >= first))
-        )
+        ]
+        require_one_unit(used)
+        baseline, follow_up = (one_each(results, self.people) for results in used)
         self._exclude("No baseline measure", np.isnan(baseline))
         self._exclude(f"No follow-up measure on days {first} to {last}", np.isnan(follow_up))
         change = rounded(follow_up - baseline, np.append(baseline, follow_up))

@@ -106,6 +106,22 @@ class Covariates(Events):
         return self
 
 
+class Conversion(Settings):
+    times: float = Field(gt=0)
+    plus: float = 0
+    """Added after the multiplication."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand(cls, given: Any) -> Any:
+        return given if isinstance(given, dict | cls) else {"times": given}
+
+
+class ResultDeclaration(Declaration):
+    convert: dict[Text, dict[Text, Conversion]] = Field(default_factory=dict)
+    """The column that gives each result's unit, and how to convert from each unit in it."""
+
+
 class CohortSettings(DateRules):
     people: People
     drugs: Annotated[tuple[Drugs, ...], BeforeValidator(_listed), Field(min_length=1)]
@@ -115,6 +131,8 @@ class CohortSettings(DateRules):
     """Drugs that count for the washout and as a second drug."""
     never_before: Texts = ()
     """Drugs that exclude a person if started at any time before. They also count as `other_drugs`."""
+    ignored_drugs: Texts = ()
+    """Drugs that do not count, although their names hold that of a listed one."""
     washout_days: Days = 90
     """No other drug in this many days before the index date."""
     alone_days: Days | None = None
@@ -141,7 +159,7 @@ class CohortSettings(DateRules):
     """Long tables of predictors. Only rows on or before the index date are used."""
     missing_codes: Texts = ()
     """Values that mean missing, in every result and every column of `people`."""
-    variables: dict[Text, Declaration] = Field(default_factory=dict)
+    variables: dict[Text, ResultDeclaration] = Field(default_factory=dict)
     """As in a study file, for the `value` column of `measures` and for any predictor."""
     output: Location = Field(Path("results"), validate_default=True)
     """The folder for the cohort, its flow table and a starting study."""
@@ -150,6 +168,9 @@ class CohortSettings(DateRules):
     def tables(self) -> list[Rows]:
         tables = (self.people, *self.drugs, self.observation, self.measures, self.events, *self.covariates)
         return [table for table in tables if table]
+
+    def declared(self, name: str) -> ResultDeclaration:
+        return self.variables.get(name) or ResultDeclaration()
 
     @field_validator("follow_up_days", "risk_days")
     @classmethod

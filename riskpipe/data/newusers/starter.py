@@ -9,7 +9,7 @@ from riskpipe.data.newusers.predictors import Field, vouched
 from riskpipe.data.newusers.settings import CohortSettings
 from riskpipe.spreadsheet import inert
 
-ALREADY_APPLIED = {"missing_codes", "recode", "merge"}
+ALREADY_APPLIED = {"missing_codes", "recode", "merge", "convert"}
 
 
 def starting_study(fields: list[Field], settings: CohortSettings, data: str) -> str:
