@@ -2,10 +2,7 @@
 
 import csv
 import io
-import lzma
 import re
-import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import islice
@@ -14,16 +11,12 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.csv
 
-from riskpipe.data.table import (
-    HEAD_ROWS,
-    MAX_BYTES,
-    MAX_CELLS,
-    Table,
-    check_size,
-    column_names,
-    filled,
-    find_header,
-)
+from riskpipe.data.frames import SAS_ZERO
+from riskpipe.data.headers import HEAD_ROWS, find_header
+from riskpipe.data.numbers import number
+from riskpipe.data.packed import SUFFIXES, unpack
+from riskpipe.data.suspicions import names_an_id
+from riskpipe.data.table import MAX_CELLS, ROW_NAMES, Table, check_size, column_names, filled
 from riskpipe.data.threads import thread_count
 from riskpipe.notices import UserError
 from riskpipe.study.files import to_utf8
@@ -31,21 +24,27 @@ from riskpipe.study.source import Source
 
 SNIFFED_CHARACTERS = 4000
 MAX_CELL = 1_000_000
+_QUOTED_AND_SPACED = re.compile(r'"[^"]*"( "[^"]*")+ ?')  # the header that R writes by default
 
 
 def read_delimited(path: Path, source: Source, wanted: Collection[str] | None, max_rows: int | None) -> Table:
     name = path.name
-    text, encoding = to_utf8(_unpack(path), name, source.encoding)
+    text, encoding = to_utf8(unpack(path, SUFFIXES.get(path.suffix.lower()), max_rows), name, source.encoding)
+    text = text.replace(str(SAS_ZERO).encode(), b"0")
     if b"\0" in text[:100_000]:
         raise UserError(f"{name} is not a text file. Give it the suffix of its format, or save it as CSV.")
     delimiter = "\t" if source.delimiter == "tab" else source.delimiter or _delimiter(text)
     head = list(islice(_records(name, text, delimiter), HEAD_ROWS + (source.header_row or 0)))
-    header, start = find_header(name, [cells for _, cells in head], source)
+    header = find_header(name, [cells for _, cells in head], source)
+    start = header.end
     skipped = head[start][0] - 1 if start < len(head) else None
     if skipped is None:
         raise UserError(f"{name} has a header but no rows of data.")
-    header = _fit_header(header, [cells for _, cells in head[start:] if any(map(str.strip, cells))])
-    names = column_names(name, header)
+    rows = [cells for _, cells in head[start:] if filled(cells)]
+    if _has_row_names(header.names, rows, delimiter, next(islice(_lines(text), skipped, None))):
+        names = column_names(name, [ROW_NAMES, *header.names])
+    else:
+        names = column_names(name, _fit_header(header.names, rows))
     check_size(name, 0, len(names), max_rows)
     if max_rows and len(text) > min(max_rows * len(names), MAX_CELLS) and b'"' not in text:
         check_size(name, text.count(b"\n") - skipped, len(names), max_rows)
@@ -70,39 +69,14 @@ def read_delimited(path: Path, source: Source, wanted: Collection[str] | None, m
         name,
         dict(zip(kept, cells.columns, strict=True)),
         tuple(names),
+        header.metadata(names),
         decimal=source.decimal,
         delimiter=delimiter,
         code_page=encoding if "1252" in encoding and not source.encoding else "",
         find_lines=lambda: [line for line, _ in body()],
         line_word="line",
+        notices=header.notices(name),
     )
-
-
-def _unpack(path: Path) -> bytes:
-    suffix = path.suffix.lower()
-    codec = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}.get(suffix)
-    try:
-        if suffix == ".zip":
-            with zipfile.ZipFile(path) as archive:
-                members = [m for m in archive.namelist() if not re.search(r"^__MACOSX|/$|(^|/)\.", m)]
-                if len(members) != 1:
-                    raise UserError(f"{path.name} holds {len(members)} files. Unpack the one with the data.")
-                return _up_to_limit(path, archive.open(members[0]))
-        if suffix == ".xz":
-            return _up_to_limit(path, lzma.open(path))
-        return _up_to_limit(path, pa.input_stream(str(path), codec)) if codec else path.read_bytes()
-    except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, lzma.LZMAError, zlib.error) as error:
-        raise UserError(f"{path.name} cannot be unpacked: {error}. Copy or save it again.") from None
-
-
-def _up_to_limit(path: Path, stream: pa.NativeFile) -> bytes:
-    unpacked = io.BytesIO()
-    with stream:
-        while chunk := stream.read(1 << 22):
-            unpacked.write(chunk)
-            if unpacked.tell() > MAX_BYTES:
-                raise UserError(f"{path.name} unpacks to more than the limit of {MAX_BYTES / 1e9:g} GB.")
-    return unpacked.getvalue()
 
 
 def _lines(text: bytes) -> io.TextIOWrapper:
@@ -113,8 +87,13 @@ def _delimiter(text: bytes) -> str:
     lines = islice(filter(str.strip, _lines(text)), 12)
     sample = "".join(line[:SNIFFED_CHARACTERS].rstrip("\r\n") + "\n" for line in lines)
     candidates = [delimiter for delimiter in ",;\t|" if delimiter in sample]
+    if _QUOTED_AND_SPACED.fullmatch(sample.partition("\n")[0]):
+        return " "
+    if not candidates:
+        widths = [len(row) for row in csv.reader(sample.splitlines(), delimiter=" ")]
+        return " " if len(set(widths[1:])) == 1 and min(widths) > 1 else ","
     if len(candidates) < 2:
-        return "".join(candidates) or ","
+        return candidates[0]
     from clevercsv import Detector
 
     dialect = Detector().detect(sample, delimiters=candidates)
@@ -131,6 +110,22 @@ def _records(name: str, text: bytes, delimiter: str) -> Iterator[tuple[int, list
             line = reader.line_num + 1
     except csv.Error:
         raise UserError(f'{name}, line {line}: a cell never ends. Look for a " that is not closed.') from None
+
+
+def _has_row_names(header: list[str], rows: list[list[str]], delimiter: str, first_line: str) -> bool:
+    """R begins each row with a name of its own, and gives that column no place in the header."""
+    if {len(row) for row in rows} != {len(header) + 1} or not all(header):
+        return False
+    first, second, last = ({row[index].strip() for row in rows} for index in (0, 1, -1))
+    if len(first) < len(rows) or last == {""} or "" in first:
+        return False
+    if names_an_id(header[0]) and len(second) < len(rows):  # then it is the last name that is lacking
+        return False
+    is_counted = all(map(str.isdecimal, first)) and sorted(first, key=int) == [row[0].strip() for row in rows]
+    is_quoted = first_line.startswith('"') and not all(f'"{cell}"' in first_line for cell in rows[0])
+    return is_quoted or (
+        delimiter != "," and (is_counted or not any(number(cell) is not None for cell in first))
+    )
 
 
 def _fit_header(header: list[str], rows: list[list[str]]) -> list[str]:

@@ -5,9 +5,11 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyreadstat
 
+from riskpipe.data import calendars
 from riskpipe.data.frames import plain, spell, to_arrow
 from riskpipe.data.table import Metadata, Table, check_size, column_names
 from riskpipe.notices import UserError
@@ -15,12 +17,14 @@ from riskpipe.study.files import require_file
 from riskpipe.study.source import Source
 from riskpipe.study.values import tidy
 
+SPSS = (".sav", ".zsav", ".por")
+
 
 def read_labelled(path: Path, source: Source, wanted: Collection[str] | None, max_rows: int | None) -> Table:
     suffix = path.suffix.lower()
     read: Any = getattr(pyreadstat, "read_" + {".zsav": "sav", ".xpt": "xport"}.get(suffix, suffix[1:]))
-    options: dict[str, Any] = {"output_format": "dict"}
-    options |= {"encoding": source.encoding} if source.encoding else {}
+    options: dict[str, Any] = {"output_format": "dict", "disable_datetime_conversion": True}
+    options |= {"encoding": source.encoding} if source.encoding and suffix != ".por" else {}
     # Stata's and SAS's .a to .z are never values. SPSS's codes are, until they are declared.
     options |= {"user_missing": True} if suffix in (".sav", ".zsav") else {}
     try:
@@ -35,14 +39,31 @@ def read_labelled(path: Path, source: Source, wanted: Collection[str] | None, ma
             f"{path.name} cannot be read as a {suffix} file: {error}. Save it again or, "
             "if its text is the cause, give `data: {file: ..., encoding: windows-1252}`."
         ) from None
-    cells = {names[stored]: _cells(columns[stored], about.readstat_variable_types[stored]) for stored in kept}
-    metadata = {names[stored]: _metadata(stored, about, value_labels.get(stored, {})) for stored in kept}
+    formats = calendars.SPSS if suffix in SPSS else calendars.STATA if suffix == ".dta" else calendars.SAS
+    cells, metadata = {}, {}
+    for stored in kept:
+        values = _cells(columns.pop(stored), about.readstat_variable_types[stored])
+        described = _metadata(stored, about, value_labels.get(stored, {}))
+        calendar = calendars.calendar_of(about.original_variable_types.get(stored) or "", formats)
+        if calendar and (dates := _dates(values, calendar, described)) is not None:
+            values, described = pa.chunked_array([dates]), Metadata(label=described.label)
+        cells[names[stored]], metadata[names[stored]] = values, described
     return Table(path.name, cells, tuple(names.values()), metadata, source.decimal)
 
 
 def _cells(values: list[Any], stored_as: str) -> pa.ChunkedArray:
     cells = to_arrow(values)
     return plain(cells.cast(pa.float32()) if stored_as == "float" and cells.type == pa.float64() else cells)
+
+
+def _dates(cells: pa.ChunkedArray, calendar: calendars.Calendar, about: Metadata) -> pa.Array | None:
+    if pa.types.is_string(cells.type):
+        return None
+    counts = cells.cast(pa.float64()).to_numpy()
+    gaps = np.isin(counts, [float(code) for code in about.missing_codes])
+    for low, high in about.missing_ranges:
+        gaps |= (counts >= low) & (counts <= high)
+    return calendar.read(np.where(gaps, np.nan, counts))
 
 
 def _from_catalog(path: Path, source: Source, about: Any) -> dict[str, dict[Any, str]]:

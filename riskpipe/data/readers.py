@@ -10,15 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from riskpipe.data.delimited import read_delimited
-from riskpipe.data.frames import read_frame, read_parquet
-from riskpipe.data.table import MAX_BYTES, UNNAMED, Table
+from riskpipe.data.frames import read_frame, read_parquet, without_byte_marks
+from riskpipe.data.table import UNNAMED, Table, check_bytes
 from riskpipe.notices import UserError
 from riskpipe.study.files import require_file
 from riskpipe.study.source import Source
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 LABELLED = (".sav", ".zsav", ".por", ".dta", ".sas7bdat", ".xpt")
-UNREADABLE = (".rds", ".rdata", ".rda", ".json", ".pdf", ".docx", ".pkl", ".mdb", ".accdb", ".numbers")
+R_FILES = (".rds", ".rdata", ".rda")
+UNREADABLE = (".json", ".pdf", ".docx", ".pkl", ".mdb", ".accdb", ".numbers")
 
 
 def read_table(
@@ -29,20 +30,25 @@ def read_table(
     if source.file is None:
         table = read_frame(source.frame, source, columns, max_rows)
     else:
-        table = _read_file(source.file, source, columns, max_rows)
+        try:
+            table = _read_file(source.file, source, columns, max_rows)
+        except MemoryError:
+            raise UserError(
+                f"{source.file.name} does not fit in memory. Save a part of it, or run with more memory."
+            ) from None
     if table.cells and not len(table):
         raise UserError(f"{table.name} has no rows of data.")
     table = _without_blanks(table) if table.find_lines else table  # typed formats have no layout
     if not table.header:
         raise UserError(f"{table.name} is empty.")
+    table.cells.update({name: without_byte_marks(cells) for name, cells in table.cells.items()})
     return table
 
 
 def _read_file(path: Path, source: Source, columns: Collection[str] | None, max_rows: int | None) -> Table:
     require_file(path)
     suffix = path.suffix.lower()
-    if path.stat().st_size > MAX_BYTES:
-        raise UserError(f"{path.name} is larger than the limit of {MAX_BYTES / 1e9:g} GB. Save a part of it.")
+    check_bytes(path.name, path.stat().st_size)
     if suffix in UNREADABLE:
         raise UserError(f"{path.name}: {suffix} files cannot be read. Save the table as CSV or Parquet.")
     if suffix in WORKBOOKS:
@@ -53,6 +59,10 @@ def _read_file(path: Path, source: Source, columns: Collection[str] | None, max_
         from riskpipe.data.labelled import read_labelled
 
         return read_labelled(path, source, columns, max_rows)
+    if suffix in R_FILES:
+        from riskpipe.data.rfiles import read_r
+
+        return read_r(path, source, columns, max_rows)
     read = read_parquet if suffix in (".parquet", ".pq") else read_delimited
     return read(path, source, columns, max_rows)
 
@@ -71,19 +81,26 @@ def _blank_rows(columns: Iterable[pa.ChunkedArray]) -> np.ndarray:
 
 
 def _without_blanks(table: Table) -> Table:
-    padding = {
-        name for name, cells in table.cells.items() if name.startswith(UNNAMED) and _is_blank(cells).all()
-    }
-    kept = {name: cells for name, cells in table.cells.items() if name not in padding}
-    table = replace(table, cells=kept, header=tuple(name for name in table.header if name not in padding))
-    blank = _blank_rows(kept.values())
-    if not len(blank):
-        return table
-    if len(blank) == len(table):
+    """A row that has only a note to the right of the named columns is blank too."""
+    names = list(table.cells)
+    last = max(
+        (index for index, name in enumerate(names) if not name.startswith(UNNAMED)), default=len(names)
+    )
+    blank = _blank_rows(table.cells[name] for name in names[: last + 1])
+    if len(blank) and len(blank) == len(table):
         raise UserError(f"{table.name} has no rows of data.")
-    rows = np.delete(np.arange(len(table)), blank)
+    kept, find_lines = table.cells, table.find_lines
+    if len(blank):
+        rows = np.delete(np.arange(len(table)), blank)
+        kept = {name: cells.take(rows) for name, cells in kept.items()}
+
+        def find_lines() -> list[int]:
+            return np.asarray(table.lines)[rows].tolist()
+
+    padding = {name for name, cells in kept.items() if name.startswith(UNNAMED) and _is_blank(cells).all()}
     return replace(
         table,
-        cells={name: cells.take(rows) for name, cells in kept.items()},
-        find_lines=lambda: np.asarray(table.lines)[rows].tolist(),
+        cells={name: cells for name, cells in kept.items() if name not in padding},
+        header=tuple(name for name in table.header if name not in padding),
+        find_lines=find_lines,
     )

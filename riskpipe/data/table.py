@@ -8,24 +8,24 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from riskpipe.data.numbers import agreed_decimal, number
-from riskpipe.notices import UserError
-from riskpipe.study.source import Source
+from riskpipe.data.numbers import agreed_decimal
+from riskpipe.notices import Notice, UserError
 from riskpipe.study.values import tidy
 
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 50_000
 MAX_CELLS = 1_000_000_000
 MAX_BYTES = 8_000_000_000
-HEAD_ROWS = 100  # searched for the header
 UNNAMED = "unnamed column"
+ROW_NAMES = "rownames"  # the column that R leaves without a name
 
 
 @dataclass(frozen=True)
 class Metadata:
-    """What a statistical file says about a column."""
+    """What a file says about a column."""
 
     label: str = ""
+    unit: str = ""
     value_labels: dict[str, str] = field(default_factory=dict)
     missing_codes: tuple[str, ...] = ()
     missing_ranges: tuple[tuple[float, float], ...] = ()
@@ -45,6 +45,9 @@ class Table:
     code_page: str = ""  # if one had to be assumed
     find_lines: Callable[[], Sequence[int]] | None = None  # slow, and needed only for a message
     line_word: str = "row"
+    notices: tuple[Notice, ...] = ()  # on how it was read
+    parts: dict[str, "Table"] = field(default_factory=dict)  # of joined files, by column
+    elsewhere: "Table | None" = None  # where a part's rows with line 0 come from
 
     def __len__(self) -> int:
         return len(next(iter(self.cells.values()), ()))
@@ -61,8 +64,22 @@ class Table:
         """Where the user finds a row, such as `line 17`."""
         return f"{self.line_word} {self.lines[min(int(row), len(self.lines) - 1)]}"
 
-    def at(self, row: int | np.integer) -> str:
-        return f"{self.name}, {self.line(row)}"
+    def of(self, column: str | None) -> "Table":
+        """The file that a column came from, with its own name and decimal mark, in this table's rows."""
+        return self.parts.get(column or "", self)
+
+    def at(self, row: int | np.integer, column: str | None = None) -> str:
+        part = self.of(column)
+        if part.elsewhere is not None and not part.lines[int(row)]:
+            return part.elsewhere.at(row)
+        return f"{part.name}, {part.line(row)}"
+
+
+def check_bytes(name: str, size: int) -> None:
+    if size > MAX_BYTES:
+        raise UserError(
+            f"{name} holds more than the limit of {MAX_BYTES / 1e9:g} GB, unpacked. Save a part of it."
+        )
 
 
 def check_size(name: str, rows: int, columns: int, max_rows: int | None) -> None:
@@ -77,29 +94,6 @@ def check_size(name: str, rows: int, columns: int, max_rows: int | None) -> None
 
 def filled(cells: Sequence[str]) -> int:
     return sum(map(bool, map(str.strip, cells)))
-
-
-def find_header(name: str, head: list[list[str]], source: Source) -> tuple[list[str], int]:
-    """The column names among a table's first rows, and the index of the row after them."""
-    counts = [filled(row) for row in head]
-    if not any(counts):
-        raise UserError(f"{name} is empty.")
-    typical = np.percentile([count for count in counts if count], 75, method="higher")
-    start, *later = (index for index, count in enumerate(counts) if count > typical / 2)
-    for index in later:  # a line such as "Saved:,Monday" above a narrow table, or headings over the header
-        is_comment = head[start][0].startswith("# ")
-        is_whole = counts[start] + (not head[start][0].strip()) >= typical  # row names have no heading
-        if (is_whole and not is_comment) or any(number(cell) is not None for cell in head[index]):
-            break
-        start = index if is_comment or counts[index] > counts[start] else start
-    if source.header_row:
-        start = source.header_row - 1
-        if start >= len(head) or not counts[start]:
-            raise UserError(f"{name} has nothing in row {source.header_row}. Correct `header_row`.")
-    if not source.names:
-        return head[start], start + 1
-    is_header = source.header_row or tuple(filter(None, map(tidy, head[start]))) == source.names
-    return list(source.names), start + bool(is_header)
 
 
 def column_names(name: str, header: Sequence[object]) -> list[str]:

@@ -14,13 +14,15 @@ from riskpipe.study.values import Location, Several, Text
 
 class Source(Settings):
     file: Location | None = None
-    """Delimited text (also compressed), Excel, OpenDocument, Parquet, SPSS, Stata, SAS or XPT."""
+    """Delimited text (also compressed), Excel, OpenDocument, Parquet, SPSS, Stata, SAS, XPT or R."""
     package: str | None = None
     """An installed Python package that holds `file`. It is not imported."""
     sheet: Text | None = None
-    """The sheet of a workbook, by name or by number from 1. Needed if several hold data."""
+    """The sheet of a workbook, by name or number from 1, or an R file's data frame. Needed if several."""
     header_row: int | None = Field(None, ge=1, le=1000)
     """The row with the column names. Unset: the first row that is more than half full."""
+    header_rows: int | None = Field(None, ge=1, le=20)
+    """How many rows the header has, with its labels and units. Unset: those that hold no person's values."""
     names: Several[Text] = ()
     """The column names, in order, for a file without a header."""
     delimiter: Literal[",", ";", "tab", "|", " "] | None = None
