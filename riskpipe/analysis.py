@@ -6,6 +6,7 @@ from riskpipe import procedure
 from riskpipe.dataset import Cohort
 from riskpipe.evaluation import evaluate
 from riskpipe.findings import conclude
+from riskpipe.notices import UserError
 from riskpipe.results import Results
 from riskpipe.runner import Runner
 from riskpipe.sensitivity import sensitivity_table
@@ -34,14 +35,16 @@ def analyse(study: Study, cohort: Cohort, runner: Runner, second: Cohort | None 
 
 def _fit_and_describe(study: Study, cohort: Cohort, second: Cohort | None, runner: Runner) -> Results:
     fit = procedure.fit(cohort.dataset, study, runner)
+    if not fit.encoding.among(cohort.dataset.having("candidate", "prespecified")):
+        raise UserError("No candidate or exposure varies enough among the people analysed to be tested.")
     findings = conclude(fit, runner)
     factors = factors_table(fit, findings, cohort.dropped)
     tables = {"factors": factors} | preparation_tables(cohort, fit.encoding.notices)
     for part in runner.together(
         lambda: runner.call("odds ratios", effect_tables, fit, findings),
         lambda: interaction_tables(fit, findings),
-        lambda: runner.call("stage tables", stage_tables, fit),
-        lambda: runner.call("MCA", mca_tables, fit),
+        lambda: runner.call("stage tables", stage_tables, fit, fit.ranking) if fit.ranking else {},
+        lambda: runner.call("MCA", mca_tables, fit, fit.ranking) if fit.ranking else {},
         lambda: runner.call("description", description_tables, fit),
         lambda: runner.call("dose-response", dose_response_tables, fit, findings),
         lambda: {"sensitivity": sensitivity_table(fit, findings, runner)},
@@ -50,9 +53,9 @@ def _fit_and_describe(study: Study, cohort: Cohort, second: Cohort | None, runne
     ):
         tables |= part
     summary = {
-        "candidates": len(fit.ranking.candidates),
+        "candidates": len(fit.candidates),
         "supported": factors.variable[factors.verdict == "supported"].tolist(),
         "shortlist_limit": shortlist_size(cohort.dataset, study),
-        "people_in_ranking": len(fit.ranking.rows),
+        "people_in_ranking": len(fit.ranking.rows) if fit.ranking else 0,
     }
     return Results(summary, tables)

@@ -8,6 +8,8 @@ import numpy as np
 
 from riskpipe.notices import Notice
 
+FEW_PEOPLE = 5  # fewer may stand behind no value, mean or name that is shown
+
 Kind = Literal["binary", "ordinal", "nominal", "numeric"]
 Role = Literal["candidate", "adjusted for", "prespecified"]
 

@@ -17,8 +17,8 @@ from riskpipe.stats.metrics import Z95
 COUNTS = r"(^|_)(people|events)$|^(excluded|remaining)$"
 TESTS = r"(^|_)[pq]_value$"
 QUARTILES = r"(^|_)(q1|median|q3)$"
-NEVER_ROUNDED = rf"{QUARTILES}|(^|_)rank$|^(per|value|reference_value|ci_level|share_exposed)$"
-UNADJUSTED = r"^(crude_.*|weight|standardised_difference|(.*_)?(mean|sd))$"
+NEVER_ROUNDED = rf"{QUARTILES}|(^|_)rank$|^(value|reference_value|ci_level|share_exposed)$"
+UNADJUSTED = r"^(crude_.*|standardised_difference|(.*_)?(mean|sd))$"
 RATES = r"^(brier|mean_predicted|mean_observed)$"
 WITHHELD = ("missing_patterns", "mca_levels", "roc", "calibration")  # each row is a count, or gives one
 MAIN_ESTIMATES = ("odds_ratios", "effects", "consensus_model", "confounders")
@@ -115,7 +115,9 @@ def _hide(table: pd.DataFrame, rows: Any, pattern: str) -> None:
 
 
 def _hide_statistics(table: pd.DataFrame, rows: pd.Series, but: str = "") -> None:
-    table.loc[rows, [column for column in _statistics(table) if column != but]] = np.nan
+    table.loc[rows, [column for column in _statistics(table) if column not in (but, "per", "other_per")]] = (
+        np.nan
+    )
 
 
 def _statistics(table: pd.DataFrame) -> pd.Index:
@@ -137,6 +139,10 @@ def _protected(name: str, table: pd.DataFrame, secrets: Secrets) -> pd.DataFrame
     else:
         _parts_of_the_cohort(table, secrets)
     _hide(table, affected | ("subgroup" in table), UNADJUSTED)
+    _hide(table, True, "^weight$")  # the weights share one budget, so each depends on every count
+    if "ci_level" in table:  # it comes from the weight
+        rounded = 1 - (1 - table.ci_level.astype(float)).map("{:.1g}".format).astype(float)
+        table["ci_level"] = rounded.mask(affected & (rounded != 0.95))
     if "subgroup" in table:
         _hide_statistics(table, table.subgroup.isin(secrets.subgroups))
         _hide(table, True, RATES)

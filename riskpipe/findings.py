@@ -10,15 +10,14 @@ from scipy import special
 
 from riskpipe.procedure import Claims, Fit
 from riskpipe.runner import Runner
-from riskpipe.stages.claims import Search, Test, added_tests
+from riskpipe.stages.claims import PLAIN, Search, Test, added_tests
 from riskpipe.stages.interactions import Interaction, interactions
 from riskpipe.stages.model import Answers, Modeller
 from riskpipe.stages.terms import Term
 from riskpipe.stats.selection import shrinkage
 from riskpipe.stats.tables import benjamini_hochberg
 
-Verdict = Literal["supported", "suggestive", "prespecified", "adjusted for"]
-PLAIN = 0.05
+Verdict = Literal["supported", "suggestive", "not selected", "prespecified", "adjusted for"]
 ABOUT_AS_GOOD = 6.0  # a stand-in's χ² is within this of the finding's: a likelihood ratio of 20
 
 
@@ -72,13 +71,14 @@ class Findings:
 
 def conclude(fit: Fit, runner: Runner) -> Findings:
     claims, search = fit.claims, fit.claims.search
-    tests = added_tests(search, claims.supported, fit.ranking.candidates, runner)
+    tests = added_tests(search, claims.supported, fit.candidates, runner)
     if fit.settings.profile == "published":
         return _as_published(fit, tests, runner)
     exposures = _exposure_reports(fit, search.curved(fit.confounders))
     shortlist = [_shortlisted(fit, tests[term.variable]) for term in fit.shortlist]
     pool = list({term.key: term for term in (*fit.final, *fit.shortlist)}.values())
-    pairs = interactions(fit.modeller, search.curved([*fit.forced, *fit.final]), pool, fit.ranking, runner)
+    base = search.curved([*fit.forced, *fit.final])
+    pairs = interactions(fit.modeller, base, pool, fit.ranking, runner) if fit.ranking else []
     reports = [
         supported_reports(claims) + [each for each in shortlist if each.verdict == "suggestive"] + exposures,
         [Reported(term, search.around(term, fit.final), "adjusted for") for term in fit.confounders],
@@ -116,7 +116,7 @@ def q_values(claims: Claims, tests: dict[int, Test]) -> dict[int, float]:
 
 def supported_reports(claims: Claims) -> list[Reported]:
     return [
-        Reported(term, claims.search.around(term, claims.terms), "supported", min(bar, 0.5), bar)
+        Reported(term, claims.search.around(term, claims.terms), "supported", bar, bar)
         for term, bar in zip(claims.terms, claims.chosen_below.values(), strict=True)
     ]
 
@@ -126,17 +126,23 @@ def _shortlisted(fit: Fit, test: Test) -> Reported:
     for supported in supported_reports(claims):
         if supported.term.key == term.key:
             return supported
-    alpha = claims.search.bar(max(len(claims.supported), 1)) * test.weight
+    alpha = claims.search.level(test, max(len(claims.supported), 1))
     # The rare candidate that clears the bar only by pushing a finding below it keeps 1 in its interval.
     alpha = max(min(alpha, 0.99 * test.raw), 1e-12)
+    verdict: Verdict = "suggestive" if test.p_value < PLAIN else "not selected"
+    model, had_to_reach = claims.search.around(term, claims.terms), fit.chosen_below[term.key]
     return Reported(
-        term, claims.search.around(term, claims.terms), "suggestive", alpha, fit.chosen_below[term.key]
+        term,
+        model,
+        verdict,
+        alpha,
+        min(had_to_reach, PLAIN * term.share) if test.p_value < PLAIN else had_to_reach,
     )
 
 
 def _supported_pairs(pairs: list[Interaction], possible: int, fdr: float) -> list[Reported]:
-    supported = [each for each in pairs if each.q_value <= fdr]
-    bar = fdr * len(supported) / max(possible, 1)
+    supported = [each for each in pairs if each.is_supported(fdr)]
+    bar = min(fdr * len(supported) / max(possible, 1), PLAIN)
     return [Reported(each.term, each.model, "supported", bar, bar) for each in supported]
 
 
@@ -169,6 +175,8 @@ def wald_estimates(modeller: Modeller, terms: tuple[Term, ...], shortlist: list[
 
 
 def _stand_ins(fit: Fit, runner: Runner) -> list[StandIn]:
+    if not fit.ranking:
+        return []
     candidates, inside = fit.ranking.candidates, {term.variable for term in fit.claims.terms}
     jobs = []
     for test in fit.claims.supported:

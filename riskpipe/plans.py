@@ -49,6 +49,8 @@ def plan_audit(settings: Settings, say: Say) -> Plan:
     study, cohort = _open(settings)
     if study.outcome.type == "continuous":
         raise UserError(f"{study.at('outcome')}: the audit plants odds ratios, so it needs a binary outcome.")
+    if not cohort.dataset.having("candidate"):
+        raise UserError("The audit measures a search, and this study has no candidate predictors.")
     summary = study_summary(study, cohort)
     return Plan(
         "audit", study.output, summary, lambda runner: Results({}, audit(cohort.dataset, study, runner))

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from riskpipe.dataset import Dataset
-from riskpipe.notices import UserError
 from riskpipe.runner import Runner
 from riskpipe.stages.budget import weights
 from riskpipe.stages.claims import Search, Test, added_tests, forced_terms
@@ -30,7 +29,7 @@ class Claims:
 
     @property
     def chosen_below(self) -> Bars:
-        return {test.term.key: self.search.bar(len(self.supported)) * test.weight for test in self.supported}
+        return {test.term.key: self.search.level(test, len(self.supported)) for test in self.supported}
 
 
 @dataclass(frozen=True)
@@ -38,13 +37,17 @@ class Fit:
     dataset: Dataset
     settings: MethodSettings
     encoding: Encoding  # the profile's
-    ranking: Ranking
+    ranking: Ranking | None  # none where there are no candidates
     claims: Claims
     modeller: Modeller  # the profile's, which fits the terms below
     forced: list[Term]
     shortlist: list[Term]
     final: list[Term]  # the supported or, as published, the shortlist
     chosen_below: Bars  # of those terms; none as published, which corrects nothing
+
+    @property
+    def candidates(self) -> list[int]:
+        return list(self.claims.search.forms)
 
     @property
     def confounders(self) -> list[Term]:
@@ -56,6 +59,8 @@ class Fit:
             "shortlist": self.forced + self.shortlist,
             "adjust_for alone": self.confounders,
         }
+        if not self.ranking:
+            del models["shortlist"]
         return {name: self.modeller.fit(terms).predictor(self.chosen_below) for name, terms in models.items()}
 
     def predict(self, values: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
@@ -68,30 +73,28 @@ class Fit:
             name: np.mean([p.predict(each) for each in draws], axis=0)
             for name, p in self.predictors().items()
         }
-        return regressions | self.ranking.predict(draws[0], rng)
+        return regressions | (self.ranking.predict(draws[0], rng) if self.ranking else {})
 
 
 def fit(dataset: Dataset, settings: MethodSettings, runner: Runner) -> Fit:
     encoding = runner.call("encoding", encode, dataset)
-    if not encoding.among(dataset.having("candidate")):
-        raise UserError(
-            "No candidate predictor varies among the people analysed, so there is nothing to select."
-        )
+    candidates = encoding.among(dataset.having("candidate"))
     published = settings.profile == "published"
     coded = as_published(encoding, dataset) if published else encoding
     ranking, claims = runner.together(
-        lambda: rank(dataset, coded, settings, runner),
+        lambda: rank(dataset, coded, settings, runner) if candidates else None,
         lambda: claim(dataset, encoding, settings, runner),
     )
+    shortlisted = ranking.shortlist if ranking else []
     if published:
         forced = coded.usual(dataset.having("adjusted for", "prespecified"))
-        shortlist = coded.usual(ranking.shortlist)
+        shortlist = coded.usual(shortlisted)
         modeller = Modeller(dataset, as_published=True)
         return Fit(dataset, settings, coded, ranking, claims, modeller, forced, shortlist, shortlist, {})
     search = claims.search
-    tests = added_tests(search, claims.supported, ranking.shortlist, runner.under("shortlist")).values()
+    tests = added_tests(search, claims.supported, shortlisted, runner.under("shortlist")).values()
     forced, shortlist = list(search.forced), [test.term for test in tests]
-    among_the_best = {test.term.key: len(tests) / len(ranking.candidates) * test.weight for test in tests}
+    among_the_best = {test.term.key: len(tests) / len(candidates) * test.weight for test in tests}
     bars = {**among_the_best, **claims.chosen_below}
     return Fit(
         dataset, settings, coded, ranking, claims, search.modeller, forced, shortlist, claims.terms, bars

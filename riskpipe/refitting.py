@@ -27,7 +27,8 @@ class Refit:
     limits: np.ndarray  # contrasts × (low, high)
 
     def row(self, contrast: int, family: Family) -> dict[str, float]:
-        value, low, high = family.reported(np.array([self.values[contrast], *self.limits[contrast]]))
+        numbers = np.array([self.values[contrast], *self.limits[contrast]])
+        value, low, high = family.reported(numbers if np.isfinite(numbers).all() else np.full(3, np.nan))
         p_value = np.nan if np.isnan(self.values).all() else self.p_value
         return {family.effect: value, "ci_low": low, "ci_high": high, "p_value": p_value}
 

@@ -44,7 +44,7 @@ class Check:
 def sensitivity_table(fit: Fit, findings: Findings, runner: Runner) -> pd.DataFrame:
     family = family_of(fit.dataset)
     columns = [*CONTRAST_COLUMNS, "verdict", "analysis", family.effect, "ci_low", "ci_high", "p_value"]
-    columns += ["people", "events", "holds", "note", "e_value", "e_value_ci", "survives"]
+    columns += ["people", "events", "holds", "note", "e_value", "e_value_ci", "risk_ratio_as", "survives"]
     if not findings.estimates:
         return pd.DataFrame(columns=columns)
     setting, estimates = _narrow(fit, findings.estimates, runner)
@@ -190,6 +190,11 @@ def _rows(
     family, rows = family_of(dataset), []
     # VanderWeele and Ding's approximations to a risk ratio.
     to_log_risk_ratio = (1 if rare else 0.5) if family.binary else 0.91 / dataset.y.std(ddof=1)
+    conversion = (
+        "the odds ratio" if rare else "the square root of the odds ratio, since the outcome is common"
+    )
+    if not family.binary:
+        conversion = "exp(0.91 × the difference in standard deviations of the outcome)"
     for main, checks in zip(estimates, zip(*_checks(setting, estimates), strict=True), strict=True):
         term, holds = main.reported.term, [_holds(main, check) for check in checks]
         nearest_to_none = np.clip(0, *main.headline.T)
@@ -211,5 +216,6 @@ def _rows(
                     row["note"] = "" if np.isfinite(check.refit.values[c]) else "no estimate in this analysis"
                 if check.analysis == "main":
                     row["e_value"], row["e_value_ci"] = e_values[c]
+                    row["risk_ratio_as"] = conversion
                 rows.append(row)
     return rows

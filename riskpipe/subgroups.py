@@ -91,7 +91,7 @@ def _obstacle(dataset: Dataset) -> str:
     encoding = encode(dataset)
     if not can_carry(dataset, encoding.usual(dataset.having("adjusted for", "prespecified"))):
         return "too few people for `adjust_for`" if np.ptp(dataset.y) else "the outcome does not vary"
-    return "" if encoding.among(dataset.having("candidate")) else "no candidate varies"
+    return "" if encoding.among(dataset.having("candidate", "prespecified")) else "no predictor varies"
 
 
 def _analyse(settings: MethodSettings, groups: int, dataset: Dataset, runner: Runner) -> Group:
@@ -102,7 +102,7 @@ def _analyse(settings: MethodSettings, groups: int, dataset: Dataset, runner: Ru
         tables = {
             "factors": factors_table(fit, findings, {}),
             effects: runner.call(
-                "odds ratios", effects_table, dataset, findings.estimates, findings.q_values
+                "odds ratios", effects_table, fit.modeller, findings.estimates, findings.q_values
             ),
         }
         for table in tables.values():  # on the study's own scale, where `fdr` is the bar

@@ -21,7 +21,7 @@ def _run(results: Results) -> list[str]:
         titles = {"supported": "Wald p < 0.05"}
     else:
         titles = {"supported": f"Supported at a false discovery rate of {summary['fdr'] * 100:g}%"}
-    if not summary["supported"]:
+    if summary["candidates"] and not summary["supported"]:
         lines.append(
             "Nothing is supported. That is a result: the report says what this cohort could have detected."
         )
@@ -39,8 +39,8 @@ def _run(results: Results) -> list[str]:
 
 
 def _estimate(row: pd.Series, effect: str) -> str:
-    if pd.isna(row[effect]):
-        return "no estimate"
+    if row[[effect, "ci_low", "ci_high"]].isna().any():
+        return "not estimable"
     return f"{row[effect]:.3g} ({row.ci_low:.3g} to {row.ci_high:.3g})"
 
 

@@ -10,22 +10,22 @@ from riskpipe.study.comparison import Compare
 from riskpipe.study.method import MethodSettings
 
 
-def dataset_of(x, y, forced=(), nominal=()):
+def dataset_of(x, y, forced=(), nominal=(), curved=False):
     """Variables are named x1, x2, ...; `forced` and `nominal` hold column indices."""
     x, y = np.array(x, float, order="F"), np.array(y, float)
     variables = []
     for j, column in enumerate(x.T):
         levels = tuple(f"level {k}" for k in range(int(np.nanmax(column)) + 1)) if j in nominal else ()
         kind = "numeric" if not levels else "binary" if len(levels) == 2 else "nominal"
-        variables.append(
-            Variable(f"x{j + 1}", kind, "adjusted for" if j in forced else "candidate", levels=levels)
-        )
+        role = "adjusted for" if j in forced else "candidate"
+        form = "line" if j in forced and not curved else "any"
+        variables.append(Variable(f"x{j + 1}", kind, role, levels=levels, form=form))
     outcome = Outcome("y", "binary" if set(y) == {0, 1} else "continuous")
     return Dataset(x, y, tuple(variables), outcome)
 
 
-def sample_of(x, y, forced=(), nominal=(), **compare):
-    dataset = dataset_of(x, y, forced, nominal)
+def sample_of(x, y, forced=(), nominal=(), curved=False, **compare):
+    dataset = dataset_of(x, y, forced, nominal, curved)
     return Sample(dataset, encode(dataset), MethodSettings(compare=Compare(**compare)), Runner(1))
 
 

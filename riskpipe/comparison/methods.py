@@ -33,11 +33,13 @@ def default_profile(sample: Sample, rng: np.random.Generator) -> Selection:
 def published_profile(sample: Sample, rng: np.random.Generator) -> Selection:
     """It selects what has a Wald p below 0.05 in the model of its shortlist, which is what predicts."""
     fit = procedure.fit(sample.dataset, sample.settings.changed(profile="published"), Runner.inside(rng))
+    ranking = fit.ranking
+    assert ranking
     terms = (*fit.forced, *fit.final)
     reports = [estimate.reported for estimate in wald_estimates(fit.modeller, terms, fit.final)]
     return Selection(
         np.isin(sample.candidates, [each.term.variable for each in reports if each.verdict == "supported"]),
-        lambda: -1.0 * fit.ranking.consensus.borda_rank,
+        lambda: -1.0 * ranking.consensus.borda_rank,
         lambda: fit.modeller.fit(terms).predictor().predict,
         linear=False,
     )

@@ -8,6 +8,8 @@ import numpy as np
 from riskpipe.data.log import some
 from riskpipe.data.prepare import load_like, open_study
 from riskpipe.dataset import Cohort, Dataset, Variable
+from riskpipe.stages.budget import SPENT
+from riskpipe.stages.encode import LINE_SHARE
 from riskpipe.stats.power import POWER, detectable
 from riskpipe.study import Study
 
@@ -66,7 +68,7 @@ def _power(data: Dataset, fdr: float) -> list[str]:
     candidates = len(data.having("candidate"))
     if not candidates:
         return []
-    smallest = detectable(len(data), data.events, candidates, fdr)
+    smallest = detectable(len(data), data.events, candidates, SPENT * fdr, LINE_SHARE)
     scale, what = (data.y.std(ddof=1), "difference") if data.events is None else (1.0, "odds ratio")
     cases = {"per SD of a number": smallest.per_sd}
     cases |= {

@@ -67,7 +67,7 @@ def _subtitle(results: Results, words: Words) -> str:
     parts = [
         "Case-control study" * words.case_control,
         "Published profile" * words.published,
-        "An exploratory search: it finds associations, not causes" * ("run" in results.summary["commands"]),
+        "An exploratory search: it finds associations, not causes" * ("rankings" in results.tables),
         f"riskpipe {results.summary.get('versions', {}).get('riskpipe', '')}".strip(),
     ]
     return " · ".join(filter(None, parts))

@@ -219,6 +219,6 @@ class Words:
         return ("–" if self.binary else " to ").join(self.estimate(end, high - low) for end in (low, high))
 
     def with_interval(self, value: Any, low: Any, high: Any) -> str:
-        if pd.isna(value):
+        if pd.isna([value, low, high]).any():
             return "not shown" if self.min_count > 1 else "not estimable"
         return f"{self.estimate(value, high - low)} ({self.span(low, high)})"

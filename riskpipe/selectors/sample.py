@@ -9,7 +9,7 @@ import numpy as np
 
 from riskpipe.dataset import Dataset
 from riskpipe.runner import Runner
-from riskpipe.stages.claims import forced_terms
+from riskpipe.stages.claims import adjustment_terms
 from riskpipe.stages.design import Design, hot_deck
 from riskpipe.stages.encode import Encoding
 from riskpipe.stages.model import family_of
@@ -113,7 +113,7 @@ class Sample:
     @cached_property
     def _forced_terms(self) -> tuple[Term, ...]:
         """Curved where riskpipe's own model would curve them, so that every method adjusts alike."""
-        return forced_terms(self.dataset, self.encoding)
+        return adjustment_terms(self.dataset, self.encoding)
 
     def _design(self, dataset: Dataset, every_level: bool) -> Design:
         return Design.of(dataset, [*self._forced_terms, *self.encoding.usual(self.candidates)], every_level)

@@ -24,7 +24,7 @@ LEAST_POWER = 0.1  # so that an overwhelming effect is found wherever it is
 def weights(dataset: Dataset, terms: list[Term]) -> dict[tuple[int, str], np.ndarray]:
     """Each term's weights for a (negative, positive) effect. On average a variable spends SPENT."""
     family, y = family_of(dataset), dataset.y
-    if not family.binary:
+    if not family.binary or not terms:
         return {term.key: np.full(2, SPENT * term.share) for term in terms}
     rate, order = min(y.mean(), 1 - y.mean()), 1 if y.mean() <= 0.5 else -1
     power, cost = np.array([_power_and_cost(term.columns(dataset.values), rate) for term in terms]).transpose(

@@ -13,6 +13,7 @@ from riskpipe.stages.model import Model, Modeller, family_of
 from riskpipe.stages.scores import Scorer
 from riskpipe.stages.terms import Term
 
+PLAIN = 0.05  # the ordinary significance level, which nothing that is claimed may miss
 LOOK_AHEAD = 5  # a candidate may enter on the strength of this many findings still to come
 FULL_FITS = 12  # at each step, of the terms with the best score tests
 PEOPLE_A_COLUMN = 2  # of the rarer class; a larger model could fit anything
@@ -48,7 +49,11 @@ class Search:
 
     def bar(self, findings: int) -> float:
         """The weighted p-value that each of this many findings must reach."""
-        return self.fdr * findings / len(self.forms)
+        return self.fdr * findings / max(len(self.forms), 1)
+
+    def level(self, test: Test, findings: int) -> float:
+        """The p-value that this test must reach, as one of so many findings."""
+        return min(self.bar(findings) * test.weight, PLAIN)
 
     def curved(self, terms: Sequence[Term]) -> tuple[Term, ...]:
         variables = {term.variable for term in terms}
@@ -77,14 +82,17 @@ class Search:
         search, terms = self._forward(encoding)
         while terms:
             tests = sorted((search.test(term, terms) for term in terms), key=lambda test: test.weighted)
-            if tests[-1].weighted <= self.bar(len(terms)):
+            failing = [test for test in tests if test.raw > self.level(test, len(terms))]
+            if not failing:
                 inside = {term.variable for term in (*self.forced, *terms)}
                 return tests, tuple(curve for curve in search.curves if curve.variable in inside)
-            terms.remove(tests[-1].term)
+            terms.remove(failing[-1].term)
         return [], search.curved(self.forced)[len(self.forced) :]
 
     def _forward(self, encoding: Encoding) -> tuple["Search", list[Term]]:
         dataset, every = self.modeller.dataset, [term for each in encoding.forms.values() for term in each]
+        if not every:
+            return self, []
         scorer, owner = Scorer.of(every, dataset.values), np.array([term.variable for term in every])
         generous = np.array([self.weights[t.key].max() if t.key in self.weights else 1 for t in every])
         room = family_of(dataset).information(dataset.y) // PEOPLE_A_COLUMN
@@ -102,7 +110,8 @@ class Search:
                     search = replace(search, curves=(*search.curves, bent[0]))
                 continue
             bar, weighted = min(self.bar(len(terms) + LOOK_AHEAD), self.fdr), rough / generous
-            promising = [every[i] for i in _smallest(weighted, ~inside & (weighted <= 10 * bar))[:FULL_FITS]]
+            open_to = ~inside & np.isin(owner, list(self.forms)) & (weighted <= 10 * bar)
+            promising = [every[i] for i in _smallest(weighted, open_to)[:FULL_FITS]]
             if not promising or (best := search._next(promising, terms)).weighted > bar:
                 break
             terms.append(best.term)
@@ -139,6 +148,13 @@ def forced_terms(dataset: Dataset, encoding: Encoding) -> tuple[Term, ...]:
         by_level = variable.kind == "ordinal" and variable.per is None and variable.form == "any"
         terms.append(encoding.groups[j] if by_level else encoding.forms[j][0])
     return tuple(terms)
+
+
+def adjustment_terms(dataset: Dataset, encoding: Encoding) -> tuple[Term, ...]:
+    """The forced variables with their curves, as the search would begin with them."""
+    forced = forced_terms(dataset, encoding)
+    own = replace(encoding, forms={term.variable: encoding.forms[term.variable] for term in forced})
+    return (*forced, *Search(Modeller(dataset), forced, {}, {}, PLAIN).run(own)[1])
 
 
 def added_tests(

@@ -5,17 +5,17 @@ from itertools import pairwise
 
 import numpy as np
 
-from riskpipe.dataset import Dataset, Variable
+from riskpipe.dataset import FEW_PEOPLE, Dataset, Variable
 from riskpipe.notices import Notice
 from riskpipe.stages.terms import Distance, Groups, Line, Term
 
 MOST_SPARSE_LEVELS = 5
 SPARSE = 0.02  # a level with a smaller share of people is sparse,
 PLENTY = 200  # unless it has this many
-FEWEST_FOR_A_MEAN = 3  # people
 FEWEST_FOR_CURVES = 11  # distinct values
 GROUPS_SHARE = 0.1
 CURVE_SHARES = {"U": 0.06, "high": 0.03, "low": 0.03}
+LINE_SHARE = 1 - sum(CURVE_SHARES.values())
 
 
 @dataclass(frozen=True)
@@ -39,12 +39,15 @@ def encode(dataset: Dataset) -> Encoding:
         seen = np.sort(dataset.values[:, j][~np.isnan(dataset.values[:, j])])
         if not len(seen) or seen[0] == seen[-1]:
             continue
+        if variable.kind == "numeric" and variable.role == "candidate" and off_the_mode(seen) < FEW_PEOPLE:
+            continue  # whatever was said of it would be about single people
         grouped = (
             _levels(j, variable, seen) if variable.levels and not variable.bins else _bins(j, variable, seen)
         )
-        if dataset.outcome.kind == "continuous" and (lone := _lone_groups(grouped, dataset.values)).any():
+        shows_means = dataset.outcome.kind == "continuous" and variable.role != "adjusted for"
+        if shows_means and variable.levels and (lone := _lone_groups(grouped, dataset.values)).any():
             grouped = _without(grouped, lone)
-            reason = f"the mean outcome of under {FEWEST_FOR_A_MEAN} people would give away their own"
+            reason = f"the mean outcome of under {FEW_PEOPLE} people would give away their own"
             notices.append(Notice(variable.name, "rare level treated as missing", reason))
         if len(grouped.names) < 2:
             continue
@@ -80,8 +83,13 @@ def _forms(variable: Variable, seen: np.ndarray, groups: Groups) -> tuple[Term, 
     return (line, *others)
 
 
+def off_the_mode(values: np.ndarray) -> int:
+    """How many people do not have the commonest value."""
+    return len(values) - int(np.unique(values, return_counts=True)[1].max(initial=0))
+
+
 def _lone_groups(groups: Groups, values: np.ndarray) -> np.ndarray:
-    return np.bincount(groups.codes(values) + 1, minlength=len(groups.names) + 1)[1:] < FEWEST_FOR_A_MEAN
+    return np.bincount(groups.codes(values) + 1, minlength=len(groups.names) + 1)[1:] < FEW_PEOPLE
 
 
 def _without(groups: Groups, left_out: np.ndarray) -> Groups:
@@ -146,8 +154,22 @@ def _cuts(seen: np.ndarray, centiles: list[float]) -> np.ndarray:
         step = steps[np.abs(steps - centile * len(seen)).argmin()]
         short = _rounded(seen[step], seen)
         moved = abs(np.searchsorted(seen, short) - step)
-        cuts.add(short if moved <= 0.02 * len(seen) and seen[0] < short <= seen[-1] else seen[step])
+        alone = 0 < np.count_nonzero(seen == short) < FEW_PEOPLE
+        near = moved <= 0.02 * len(seen) and seen[0] < short <= seen[-1]
+        cuts.add(short if near and not alone else _cut_below(step, seen))
     return np.array(sorted(cuts))
+
+
+def _cut_below(step: int, seen: np.ndarray) -> float:
+    """The value at this step if it is a common one, or else a short number between it and the one before."""
+    before, value = seen[step - 1], seen[step]
+    if np.count_nonzero(seen == value) >= FEW_PEOPLE:
+        return value
+    digits = -int(np.floor(np.log10(value - before)))
+    return next(
+        (c for d in range(digits, digits + 2) if before < (c := round((before + value) / 2, d)) < value),
+        value,
+    )
 
 
 def _spelled(number: float) -> str:
@@ -173,7 +195,8 @@ def _levels(j: int, variable: Variable, seen: np.ndarray) -> Groups:
     enough = min(SPARSE * len(seen), PLENTY)
     sparse = (people > 0) & (people < enough)
     leader, names = np.arange(len(people)), list(variable.levels)
-    if sparse.sum() > MOST_SPARSE_LEVELS:
+    # Merged levels are not adjusted for one another, so only a candidate's are merged.
+    if variable.role == "candidate" and sparse.sum() > MOST_SPARSE_LEVELS:
         if variable.kind == "ordinal":
             leader = _neighbours(people, enough)
             for first in np.unique(leader):

@@ -10,6 +10,7 @@ from itertools import combinations
 import numpy as np
 
 from riskpipe.runner import Runner, batches
+from riskpipe.stages.claims import PLAIN
 from riskpipe.stages.model import Modeller
 from riskpipe.stages.ranking import Ranking
 from riskpipe.stages.terms import Line, Product, Term
@@ -27,6 +28,9 @@ class Interaction:
     strength: float  # in the trees
     p_value: float
     q_value: float
+
+    def is_supported(self, fdr: float) -> bool:
+        return self.q_value <= fdr and self.p_value <= PLAIN
 
 
 def interactions(

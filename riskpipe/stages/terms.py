@@ -31,6 +31,11 @@ class Term(ABC):
     def contrasts(self) -> list[Contrast]:
         """One for each column."""
 
+    @property
+    def shape(self) -> str:
+        """In words, from which it could be fitted again."""
+        return "a straight line"
+
     @abstractmethod
     def columns(self, values: np.ndarray) -> np.ndarray:
         """Columns × people from a dataset's values, with NaN in the gaps."""
@@ -73,6 +78,10 @@ class Groups(Term):
     def contrasts(self) -> list[Contrast]:
         return [Contrast(self.names[group], self.names[self.reference]) for group in self.others]
 
+    @property
+    def shape(self) -> str:
+        return f"groups ({', '.join(self.names)})"
+
     def codes(self, values: np.ndarray) -> np.ndarray:
         """Each person's group, or -1."""
         column = values[:, self.variable]
@@ -95,6 +104,10 @@ class Distance(Term):
     @property
     def contrasts(self) -> list[Contrast]:
         return [Contrast(self.ends, self.middle)]
+
+    @property
+    def shape(self) -> str:
+        return "the distance from its median, in centiles"
 
     def columns(self, values: np.ndarray) -> np.ndarray:
         return np.abs(np.interp(values[:, self.variable], self.knots, self.centiles) - 0.5)[None] / 0.4

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import expit, ndtri, xlogy
 
 POWER = 0.8
-LINE_SHARE = 0.7  # of the significance level, for a number that may also be tested as groups
 LARGEST_LOG_ODDS = np.log(1000)
 
 
@@ -20,15 +19,23 @@ class Detectable:
 
 
 def detectable(
-    people: int, events: int | None, candidates: int, fdr: float, shares: tuple[float, ...] = (0.05, 0.2, 0.5)
+    people: int,
+    events: int | None,
+    candidates: int,
+    fdr: float,
+    line_share: float,
+    shares: tuple[float, ...] = (0.05, 0.2, 0.5),
 ) -> Detectable:
-    """What a lone risk factor needs in order to be supported four times in five. No `events`: continuous."""
+    """What a lone risk factor needs in order to be supported four times in five. No `events`: continuous.
+
+    `line_share` is the part of a number's significance level that goes to a straight line.
+    """
     alpha = fdr / max(candidates, 1)
     if events is None:
         exposed = {share: detectable_difference(people, alpha, share) for share in shares}
-        return Detectable(detectable_difference(people, LINE_SHARE * alpha), exposed)
+        return Detectable(detectable_difference(people, line_share * alpha), exposed)
     exposed = {share: detectable_odds_ratio(people, events, alpha, share) for share in shares}
-    return Detectable(detectable_odds_ratio(people, events, LINE_SHARE * alpha), exposed)
+    return Detectable(detectable_odds_ratio(people, events, line_share * alpha), exposed)
 
 
 def detectable_odds_ratio(people: int, events: int, alpha: float, exposed: float | None = None) -> float:

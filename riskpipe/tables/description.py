@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskpipe.dataset import Dataset
+from riskpipe.dataset import FEW_PEOPLE, Dataset
 from riskpipe.procedure import Fit
+from riskpipe.stages.budget import SPENT
+from riskpipe.stages.encode import LINE_SHARE, off_the_mode
 from riskpipe.stages.model import family_of
 from riskpipe.stages.terms import Groups
 from riskpipe.stats.power import detectable
 from riskpipe.stats.tables import benjamini_hochberg
 
-FEWEST = 5  # people behind a mean, a quartile or a pattern of gaps, so that none is one person's
+FEWEST_FOR_A_MEAN, FEWEST_FOR_QUARTILES = 2 * FEW_PEOPLE, 4 * FEW_PEOPLE
 PATTERN_VARIABLES, PATTERNS = 15, 12
 RARE = "(rare levels)"
 STATISTICS = ("mean", "sd", "q1", "median", "q3")
@@ -28,7 +30,7 @@ def description_tables(fit: Fit) -> dict[str, pd.DataFrame]:
         "characteristics": characteristics(dataset, fit.encoding.groups),
         "missingness": missingness(dataset),
         "missing_patterns": missing_patterns(dataset),
-        "detectable": _detectable(dataset, len(fit.ranking.candidates), fit.settings.fdr),
+        "detectable": _detectable(dataset, len(fit.candidates), fit.settings.fdr),
     }
 
 
@@ -76,19 +78,22 @@ def _differences(events: np.ndarray, people: np.ndarray) -> np.ndarray:
 
 
 def _summaries(everyone: np.ndarray, *parts: np.ndarray) -> dict[str, float]:
-    """Of sorted values. Where one part is too small, the other would give it away."""
-    if len(everyone) < FEWEST:
-        return {}
-    shown = (everyone, *parts) if all(len(part) >= FEWEST for part in parts) else (everyone,)
+    """Of sorted values. Together, the statistics of a few people would give their values back."""
     row: dict[str, float] = {}
-    for group, values in zip(GROUPS, shown, strict=False):
-        # Quartiles are rounded, since an exact one is often somebody's value.
-        quartiles = centiles(values, [0.25, 0.5, 0.75]).round(decimals(everyone))
-        numbers = [values.mean(), values.std(ddof=1), *quartiles]
-        row |= {group + name: value for name, value in zip(STATISTICS, numbers, strict=True)}
-    if len(shown) > 1 and (pooled := np.hypot(row["case_sd"], row["non_case_sd"]) / np.sqrt(2)):
+    for group, values in zip(GROUPS, (everyone, *parts), strict=False):
+        if len(values) >= FEWEST_FOR_QUARTILES:  # rounded, since an exact one is often somebody's value
+            quartiles = centiles(values, [0.25, 0.5, 0.75]).round(decimals(everyone))
+            row |= {group + name: value for name, value in zip(STATISTICS[2:], quartiles, strict=True)}
+        # The total and one part would give the other part.
+        if all(map(_can_average, parts if group else [everyone])):
+            row |= {f"{group}mean": values.mean(), f"{group}sd": values.std(ddof=1)}
+    if "case_sd" in row and (pooled := np.hypot(row["case_sd"], row["non_case_sd"]) / np.sqrt(2)):
         row["standardised_difference"] = (row["case_mean"] - row["non_case_mean"]) / pooled
     return row
+
+
+def _can_average(values: np.ndarray) -> bool:
+    return len(values) >= FEWEST_FOR_A_MEAN and not 0 < off_the_mode(values) < FEW_PEOPLE
 
 
 def centiles(ordered: np.ndarray, shares: list[float]) -> np.ndarray:
@@ -119,7 +124,7 @@ def missing_patterns(dataset: Dataset) -> pd.DataFrame:
     gaps = np.array([np.isnan(column).sum() for column in dataset.values.T])
     chosen = [j for j in np.argsort(-gaps, kind="stable") if 0 < gaps[j] < len(dataset)][:PATTERN_VARIABLES]
     people = np.bincount(np.isnan(dataset.values[:, chosen]) @ (1 << np.arange(len(chosen))))
-    commonest = [code for code in np.argsort(-people, kind="stable")[:PATTERNS] if people[code] >= FEWEST]
+    commonest = [code for code in np.argsort(-people, kind="stable")[:PATTERNS] if people[code] >= FEW_PEOPLE]
     rows = [
         (pattern, people[code], dataset.variables[j].name, bool(code >> bit & 1))
         for pattern, code in enumerate(commonest, 1)
@@ -130,7 +135,10 @@ def missing_patterns(dataset: Dataset) -> pd.DataFrame:
 
 def _detectable(dataset: Dataset, candidates: int, fdr: float) -> pd.DataFrame:
     """A row with no `share_exposed` is per standard deviation. A difference is in the outcome's units."""
-    least, family = detectable(len(dataset), dataset.events, candidates, fdr), family_of(dataset)
+    least, family = (
+        detectable(len(dataset), dataset.events, candidates, SPENT * fdr, LINE_SHARE),
+        family_of(dataset),
+    )
     effects = np.array([least.per_sd, *least.by_share_exposed.values()])
     scale = 1 if family.binary else dataset.y.std(ddof=1)
     return pd.DataFrame({"share_exposed": [np.nan, *least.by_share_exposed], family.effect: effects * scale})

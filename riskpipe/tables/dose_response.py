@@ -11,7 +11,7 @@ from riskpipe.procedure import Fit
 from riskpipe.stages.model import Model, family_of
 from riskpipe.stages.terms import Contrast, Groups, Term
 from riskpipe.stats.metrics import Z95
-from riskpipe.tables.description import centiles, decimals
+from riskpipe.tables.description import FEWEST_FOR_QUARTILES, centiles, decimals
 
 POINTS = 40
 FEWEST_BEYOND = 5  # people past each end of the grid
@@ -65,7 +65,7 @@ def curve(dataset: Dataset, j: int, beside: list[Term]) -> pd.DataFrame:
     tail = max(0.025, FEWEST_BEYOND / len(seen))
     low, middle, high = centiles(seen, [tail, 0.5, 1 - tail]).round(decimals(seen))
     knots = np.unique(centiles(seen, FOUR_KNOTS if plenty else THREE_KNOTS))
-    if len(knots) < 2 or low >= high:
+    if len(knots) < 2 or low >= high or len(seen) < FEWEST_FOR_QUARTILES:
         return pd.DataFrame()
     spline = Spline(j, "spline", 1.0, knots, dataset.variables[j].log and low > 0)
     model = Model.fit(dataset, [*beside, spline])

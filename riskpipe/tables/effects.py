@@ -1,5 +1,6 @@
 """Odds ratios, or differences in means, with the counts behind them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,11 @@ from scipy import special
 from riskpipe.dataset import Dataset, Variable
 from riskpipe.findings import PLAIN, Estimate, Findings
 from riskpipe.procedure import Fit
-from riskpipe.stages.model import Model, family_of
+from riskpipe.stages.model import Model, Modeller, family_of
 from riskpipe.stages.terms import Contrast, Groups, Term
 
 FEWEST_IN_A_CELL = 5
+MISSING_INDICATOR = "an indicator of missing values"
 CONTRAST_COLUMNS = ["variable", "level", "reference", "per", "scale"]
 
 
@@ -24,9 +26,30 @@ def effect_tables(fit: Fit, findings: Findings) -> dict[str, pd.DataFrame]:
         "confounders": findings.confounders,
     }
     stand_ins = [(names[s.finding], names[s.variable], s.v, s.p_value) for s in findings.stand_ins]
+    further = [
+        (names[each.reported.term.variable], *term)
+        for each in findings.estimates
+        for term in further_terms(fit.modeller, each.reported.model)
+    ]
     return {
-        name: effects_table(fit.dataset, estimates, findings.q_values) for name, estimates in parts.items()
-    } | {"stand_ins": pd.DataFrame(stand_ins, columns=["variable", "stand_in", "cramers_v", "p_value"])}
+        name: effects_table(fit.modeller, estimates, findings.q_values) for name, estimates in parts.items()
+    } | {
+        "stand_ins": pd.DataFrame(stand_ins, columns=["variable", "stand_in", "cramers_v", "p_value"]),
+        "further_terms": pd.DataFrame(further, columns=["estimate_of", "variable", "term"]),
+    }
+
+
+def further_terms(modeller: Modeller, model: Sequence[Term]) -> list[tuple[str, str]]:
+    """What a model holds beyond one form of each variable, as the variable's name and the term."""
+    dataset, seen, further = modeller.dataset, set[int](), []
+    for term in model:
+        name = dataset.variables[term.variable].name
+        if term.variable in seen:
+            further.append((name, term.shape))
+        elif not modeller.completed and np.isnan(term.columns(dataset.values)).any():
+            further.append((name, MISSING_INDICATOR))
+        seen.add(term.variable)
+    return further
 
 
 def contrast_row(variable: Variable, contrast: Contrast) -> dict[str, Any]:
@@ -35,7 +58,8 @@ def contrast_row(variable: Variable, contrast: Contrast) -> dict[str, Any]:
     return dict(zip(CONTRAST_COLUMNS, cells, strict=True))
 
 
-def effects_table(dataset: Dataset, estimates: list[Estimate], q_values: dict[int, float]) -> pd.DataFrame:
+def effects_table(modeller: Modeller, estimates: list[Estimate], q_values: dict[int, float]) -> pd.DataFrame:
+    dataset = modeller.dataset
     family = family_of(dataset)
     effect = family.effect
     scaled = [effect, "ci_low", "ci_high", "plain_ci_low", "plain_ci_high", f"uncorrected_{effect}"]
@@ -50,7 +74,15 @@ def effects_table(dataset: Dataset, estimates: list[Estimate], q_values: dict[in
         "level_label",
         "reference_label",
     ]
-    counts = ["people", "events", "reference_people", "reference_events", "sparse", "adjusted_for"]
+    counts = [
+        "people",
+        "events",
+        "reference_people",
+        "reference_events",
+        "sparse",
+        "adjusted_for",
+        "further_terms",
+    ]
     rows = []
     for each in estimates:
         term, variable = each.reported.term, dataset.variables[each.reported.term.variable]
@@ -67,7 +99,10 @@ def effects_table(dataset: Dataset, estimates: list[Estimate], q_values: dict[in
         others = dict.fromkeys(
             dataset.variables[t.variable].name for t in each.reported.beside if t.variable != term.variable
         )
+        further = further_terms(modeller, each.reported.model)
         for c, (contrast, cells) in enumerate(zip(term.contrasts, _cells(dataset, term), strict=True)):
+            if not family.binary and cells["sparse"]:  # a mean of so few would give their outcomes away
+                numbers[c] = np.nan
             rows.append(
                 contrast_row(variable, contrast)
                 | dict(zip(scaled, family.reported(numbers[c]), strict=True))
@@ -77,11 +112,12 @@ def effects_table(dataset: Dataset, estimates: list[Estimate], q_values: dict[in
                     "form": term.form,
                     "ci_level": 1 - each.reported.alpha,
                     "p_value": each.p_value,
-                    "level_p_value": 2 * special.ndtr(-abs(each.uncorrected[c] / each.errors[c])),
+                    "level_p_value": 2 * special.ndtr(-abs(numbers[c, 5] / each.errors[c])),
                     "q_value": q_values.get(term.variable),
                     "level_label": labels.get(contrast.level or ""),
                     "reference_label": labels.get(contrast.reference or ""),
                     "adjusted_for": "; ".join(others),
+                    "further_terms": "; ".join(f"{name}: {shape}" for name, shape in further),
                 }
             )
     table = pd.DataFrame(rows, columns=CONTRAST_COLUMNS + scaled + about + counts)

@@ -15,7 +15,7 @@ from riskpipe.procedure import Fit
 def factors_table(fit: Fit, findings: Findings, dropped: dict[str, str]) -> pd.DataFrame:
     ranking, published = fit.ranking, fit.settings.profile == "published"
     shown = {each.reported.term.variable: each for each in findings.estimates}
-    position = {j: i for i, j in enumerate(ranking.candidates)}
+    position = {j: i for i, j in enumerate(fit.candidates)}
     rows = []
     for j, variable in enumerate(fit.dataset.variables):
         row = {
@@ -33,12 +33,15 @@ def factors_table(fit: Fit, findings: Findings, dropped: dict[str, str]) -> pd.D
             row |= {
                 "default_p_value" if published else "p_value": test.p_value,
                 "q_value": findings.q_values[j],
-                "borda_rank": ranking.consensus.borda_rank[i],
-                "block": ranking.redundancy.block[i] + 1,
                 "form": test.term.form,
                 "weight": test.weight / test.term.share,
-                "shortlisted": i in ranking.consensus.shortlist,
             }
+            if ranking:
+                row |= {
+                    "borda_rank": ranking.consensus.borda_rank[i],
+                    "block": ranking.redundancy.block[i] + 1,
+                    "shortlisted": i in ranking.consensus.shortlist,
+                }
         elif j not in fit.encoding.forms:
             row |= {"verdict": "dropped", "reason": "varies too little among the people analysed"}
         rows.append(row)

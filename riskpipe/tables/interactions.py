@@ -14,7 +14,7 @@ def interaction_tables(fit: Fit, findings: Findings) -> dict[str, pd.DataFrame]:
         (
             variables[each.term.first.variable].name,
             variables[each.term.second.variable].name,
-            "supported" if each.q_value <= fit.settings.fdr else "not supported",
+            "supported" if each.is_supported(fit.settings.fdr) else "not supported",
             each.p_value,
             each.q_value,
             each.strength,

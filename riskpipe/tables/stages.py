@@ -9,6 +9,7 @@ from riskpipe.procedure import Fit
 from riskpipe.runner.tasks import stream
 from riskpipe.stages.design import hot_deck
 from riskpipe.stages.importance import GRIDS, Importance
+from riskpipe.stages.ranking import Ranking
 from riskpipe.stages.redundancy import correspondence, group_codes
 from riskpipe.stats.association import cramers_v
 from riskpipe.stats.tables import benjamini_hochberg
@@ -17,8 +18,7 @@ MOST_MCA_LEVELS = 1000
 IN_MATRIX = 30
 
 
-def stage_tables(fit: Fit) -> dict[str, pd.DataFrame]:
-    ranking = fit.ranking
+def stage_tables(fit: Fit, ranking: Ranking) -> dict[str, pd.DataFrame]:
     names = np.array([fit.dataset.variables[j].name for j in ranking.candidates], object)
     screen, pairs, lasso = ranking.screen, ranking.redundancy, ranking.stability
     univariate = {
@@ -41,7 +41,7 @@ def stage_tables(fit: Fit) -> dict[str, pd.DataFrame]:
         "associations": pd.DataFrame(
             {"variable": names[pairs.first], "other": names[pairs.second], "cramers_v": pairs.v}
         ),
-        "association_matrix": _matrix(fit, names),
+        "association_matrix": _matrix(fit, ranking, names),
         "lasso_penalty": pd.DataFrame(
             {
                 "penalty": lasso.penalties,
@@ -76,12 +76,11 @@ def _importance(unit: str, names: np.ndarray, importance: Importance) -> pd.Data
     return pd.concat(parts, ignore_index=True)
 
 
-def _matrix(fit: Fit, names: np.ndarray) -> pd.DataFrame:
+def _matrix(fit: Fit, ranking: Ranking, names: np.ndarray) -> pd.DataFrame:
     """Every V among the best-ranked candidates and their block mates, in clustered order."""
     from scipy.cluster import hierarchy
     from scipy.spatial.distance import squareform
 
-    ranking = fit.ranking
     block, rank = ranking.redundancy.block, ranking.consensus.borda_rank
     best = np.full(block.max() + 1, len(rank))
     np.minimum.at(best, block, rank)
@@ -93,15 +92,15 @@ def _matrix(fit: Fit, names: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["variable", "other", "cramers_v"])
 
 
-def mca_tables(fit: Fit) -> dict[str, pd.DataFrame]:
+def mca_tables(fit: Fit, ranking: Ranking) -> dict[str, pd.DataFrame]:
     """Of all candidates or, in a very wide cohort, of the best ranked.
 
     Gaps take values drawn at random: as categories of their own they would make the first axes.
     """
-    by_rank = np.array(fit.ranking.candidates)[np.argsort(fit.ranking.consensus.borda_rank)]
+    by_rank = np.array(ranking.candidates)[np.argsort(ranking.consensus.borda_rank)]
     levels = np.cumsum([len(fit.encoding.groups[j].names) for j in by_rank])
     variables = sorted(by_rank[: max(np.searchsorted(levels, MOST_MCA_LEVELS), 1)])
-    sample = fit.dataset.take(fit.ranking.rows)
+    sample = fit.dataset.take(ranking.rows)
     drawn = hot_deck(sample.values, fit.dataset.values, stream(fit.settings.seed, "MCA"))
     mca = correspondence(group_codes(replace(sample, values=drawn), fit.encoding, variables))
     axes = np.arange(len(mca.eigenvalues)) + 1

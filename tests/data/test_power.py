@@ -32,4 +32,4 @@ def test_the_detectable_difference_agrees_with_the_noncentral_t():
 
 
 def test_a_tiny_cohort_can_detect_nothing():
-    assert detectable(20, 5, 500, 0.1).by_share_exposed[0.05] == np.inf
+    assert detectable(20, 5, 500, 0.1, 1).by_share_exposed[0.05] == np.inf

@@ -47,7 +47,7 @@ def test_a_number_seen_in_few_cases_is_not_summarised_by_outcome():
     dataset, _ = opened(frame, variables={"x00": {"known_before_outcome": True}})
     row = characteristics(dataset, encode(dataset).groups).query("variable == 'x00'").iloc[0]
     assert row.events == 4
-    assert row.filter(like="case_").isna().all()
+    assert row.filter(regex="^case_|non_case_(mean|sd)").isna().all()
     assert row["mean"] == pytest.approx(frame.x00.mean())
 
 

@@ -179,8 +179,8 @@ def test_the_error_budget_ignores_who_had_the_events_and_how_a_flag_is_coded():
 def test_sparse_levels_are_merged_and_reported(run):
     frame = with_outcome(noise(0, 1000, 4), -2)
     frame.loc[:23, "x03"] = np.repeat(list("abcdef"), 4)
-    tables = run(frame, exposures=["x03"])
-    assert tables["odds_ratios"].set_index("level").people["(sparse levels)"] == 24
+    tables = run(frame)
+    assert tables["characteristics"].set_index("level").people["(sparse levels)"] == 24
     assert "sparse levels merged" in tables["preparation"].action.tolist()
 
 

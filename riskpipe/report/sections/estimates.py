@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from riskpipe.report.blocks import Block, Paragraph, Row, Section, Table
-from riskpipe.report.verdicts import REPORTED, estimates, having, interval_levels
+from riskpipe.report.verdicts import REPORTED, estimates, further_terms, having, interval_levels
 from riskpipe.report.words import HIDDEN, Words, capital, count, listing, p_value
 from riskpipe.results import Results
 
@@ -43,6 +43,7 @@ def appendix(results: Results, words: Words) -> Section | None:
         notes = [
             *_marks(shortlist, words),
             "Columns are as in the main table. Being listed is not a finding.",
+            *_also_held(shortlist),
         ]
         rows = [Row(row.cells[:-1], row.style) for row in _rows(shortlist, words)]
         blocks.append(Table("Consensus model", caption, _columns(words)[:-1], rows, notes))
@@ -50,9 +51,14 @@ def appendix(results: Results, words: Words) -> Section | None:
         caption = "Coefficients of the adjustment variables in the final model. They are not findings."
         rows = [Row(row.cells[:4], row.style) for row in _rows(confounders, words)]
         note = "The model was not built to estimate these effects, and may adjust away part of them."
-        notes = [*_marks(confounders, words), note]
+        notes = [*_marks(confounders, words), note, *_also_held(confounders)]
         blocks.append(Table("Confounders", caption, _columns(words)[:4], rows, notes))
     return Section("Further models", blocks) if blocks else None
+
+
+def _also_held(table: pd.DataFrame) -> list[str]:
+    terms = [term for row in table.get("further_terms", pd.Series()).dropna() for term in row.split("; ")]
+    return [f"The model also holds {'; '.join(dict.fromkeys(terms))}."] if terms else []
 
 
 def _bands(results: Results, words: Words) -> dict[str, str]:
@@ -71,7 +77,11 @@ def _bands(results: Results, words: Words) -> dict[str, str]:
             "suggestive": adjusted(forced, *["the supported predictors"] * bool(supported)),
         }
     others["prespecified"] = adjusted(confounders)
-    return {verdict: f"{capital(words.verdict(verdict))}: {others[verdict]}" for verdict in REPORTED}
+    return {
+        verdict: f"{capital(words.verdict(verdict))}: {others[verdict]}"
+        + further_terms(results, words, verdict)
+        for verdict in REPORTED
+    }
 
 
 def _columns(words: Words) -> list[str]:
@@ -173,7 +183,9 @@ def _marks(table: pd.DataFrame, words: Words) -> list[str]:
         )
     if table[words.effect].isna().any():
         cause = (
-            "separation, or a fit that did not converge" if words.published else "other terms determine it"
+            "separation, or a fit that did not converge"
+            if words.published
+            else "too few people, or other terms that determine it"
         )
         hidden = "Not shown: it would reveal a small count, or it is not estimable because of"
         notes.append(f"{hidden if words.min_count > 1 else 'Not estimable:'} {cause}.")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from riskpipe.report.blocks import Block, Bullets, Heading, Paragraph, Section, Table, walk
 from riskpipe.report.references import REFERENCES
-from riskpipe.report.verdicts import having
+from riskpipe.report.verdicts import further_terms, having
 from riskpipe.report.words import Words, count, listing, percent, plural, short
 from riskpipe.results import Results
 
@@ -13,8 +13,11 @@ VOTERS = {"screen": "the screen", "stability": "the LASSO", "trees": "the trees"
 
 def section(results: Results, words: Words, body: list[Section]) -> Section:
     ran, summary = "run" in results.summary["commands"], results.summary
-    paragraphs = [_people(results, words), _ranking(results, words)] if ran else []
-    paragraphs += (_published_model if words.published else _final_model)(results, words) if ran else []
+    paragraphs = [_people(results, words)] if ran else []
+    if "rankings" in results.tables:
+        paragraphs.append(_ranking(results, words))
+    if ran:
+        paragraphs += (_published_model if words.published else _final_model)(results, words)
     paragraphs += [text for each in body for text in each.methods]
     version = summary.get("versions", {}).get("riskpipe", "")
     paragraphs.append(f"Analyses used {f'riskpipe {version}'.strip()}, with seed {summary['seed']}.")
@@ -39,7 +42,9 @@ def references(sections: list[Section]) -> Section | None:
 def _people(results: Results, words: Words) -> str:
     summary = results.summary
     outcome, missing = summary["outcome"], summary["settings"]["missing"]
-    text = f"We searched {plural(summary['candidates'], 'candidate predictor')} of {words.outcome} in "
+    text = f"We studied {words.outcome} in "
+    if summary["candidates"]:
+        text = f"We searched {plural(summary['candidates'], 'candidate predictor')} of {words.outcome} in "
     text += f"{count(summary['people'])} people"
     if words.binary:
         text += f", of whom {count(summary['events'])} were cases ({outcome['name']} = {outcome['event']})"
@@ -50,8 +55,9 @@ def _people(results: Results, words: Words) -> str:
         text += "No adjustment variables were specified. "
     if exposures := having(results, "prespecified"):
         text += (
-            f"The prespecified exposures ({words.names(exposures, 100)}) were in every model of the search; "
-            "each was estimated with the adjustment variables alone, and has an ordinary interval. "
+            f"The prespecified exposures ({words.names(exposures, 100)}) were each estimated with the "
+            "adjustment variables alone, and have ordinary intervals. "
+            + ("They were in every model of the search. " if summary["candidates"] else "")
         )
     if missing["drop_above"]:
         text += f"Candidates missing in {percent(missing['drop_above'])} of people or more were dropped. "
@@ -113,6 +119,17 @@ def _final_model(results: Results, words: Words) -> list[str]:
             "Firth's penalised logistic regression (Firth 1993), with penalised likelihood ratio tests and "
             "profile likelihood intervals (Heinze and Schemper 2002)"
         )
+    further = [
+        f"The models of the {verdict} predictors were fitted{terms.removeprefix(';')}."
+        for verdict in ("prespecified", "supported")
+        if "further_terms" in results.tables and (terms := further_terms(results, words, verdict))
+    ]
+    if not results.summary["candidates"]:
+        return [
+            f"Estimates came from {model}. A further form of an adjustment variable was added where that "
+            "improved the fit at p ≤ 0.002.",
+            *further,
+        ]
     weighting = (
         " The error budget was shared between candidates and directions of effect according to their power, "
         "which was judged from the predictors and the number of cases alone (Genovese et al. 2006)."
@@ -126,9 +143,11 @@ def _final_model(results: Results, words: Words) -> list[str]:
         f"met the Benjamini–Hochberg criterion in their joint model, at a false discovery rate of {rate} "
         f"counted over all {count(results.summary['candidates'])} candidates (Benjamini and Hochberg "
         f"1995).{weighting * words.binary} A tenth of the error budget was held back, as a margin. We call "
-        "those that remained supported. To adjust fully for a variable in the model, a further form of it "
-        "was added where that improved the fit at p ≤ 0.002. Every other candidate was tested by adding it "
-        "alone to that model; those on the shortlist are called suggestive.",
+        "those that remained, if also significant at 0.05, supported. To adjust fully for a variable in "
+        "the model, a further form of it was "
+        "added where that improved the fit at p ≤ 0.002. Every other candidate was tested by adding it "
+        "alone to that model; those on the shortlist with p < 0.05 are called suggestive.",
+        *further,
         "Estimates of selected predictors were corrected for the winner's curse, by weighing the mean of the "
         "conditional likelihood (Ghosh et al. 2008) against the plain estimate (Zhong and Prentice 2008), "
         "and their intervals widened to control the false coverage rate (Benjamini and Yekutieli 2005). "
@@ -149,8 +168,9 @@ def _published_model(results: Results, words: Words) -> list[str]:
 def _limitations(results: Results, words: Words) -> Iterator[str]:
     summary, tables = results.summary, results.tables
     yield (
-        "These are associations from an exploratory search. They may reflect confounding or reverse "
-        "causation, and adjusting predictors for one another can hide an effect that passes through another."
+        f"These are associations{' from an exploratory search' if summary['candidates'] else ''}. They may "
+        "reflect confounding or reverse causation, and adjusting predictors for one another can hide an "
+        "effect that passes through another."
     )
     if words.published:
         yield (
@@ -163,7 +183,7 @@ def _limitations(results: Results, words: Words) -> Iterator[str]:
         if "validation" not in summary:
             yield "These findings have not been tried in other people."
     basis = f"{count(summary['events'])} cases" if words.binary else f"{count(summary['people'])} people"
-    yield f"With {basis}, a predictor that is not supported may still have an effect."
+    yield f"With {basis}, an association that was not shown may still exist."
     if len(tables["stand_ins"]):
         yield f"The data cannot tell {words.names(tables['stand_ins'].variable)} from related predictors."
     if len(tables.get("missingness", ())):

@@ -11,7 +11,7 @@ import pandas as pd
 from riskpipe.report.blocks import Block, Figure, Folded, Row, Section, Table
 from riskpipe.report.drawing import GREY, MUTED, WASH, WIDTH, canvas
 from riskpipe.report.verdicts import having
-from riskpipe.report.words import HIDDEN, NONE, Words, capital, count, fixed, percent, plural
+from riskpipe.report.words import HIDDEN, NONE, Words, capital, count, fixed, number, percent, plural
 from riskpipe.results import Results
 
 FEWEST_SHOWN, MOST_SHOWN = 6, 25
@@ -21,7 +21,7 @@ MOST_FOLDED = 300  # variables
 def section(results: Results, words: Words) -> Section:
     blocks: list[Block] = [_flow(results, words)]
     if "characteristics" in results.tables:
-        ranked = results.tables["factors"].dropna(subset="borda_rank").variable.tolist()
+        ranked = results.tables["factors"].dropna(subset="q_value").variable.tolist()
         shown = having(results, "adjusted for", "prespecified", "supported", "suggestive")[:MOST_SHOWN]
         shown += [name for name in ranked if name not in shown][: max(FEWEST_SHOWN - len(shown), 0)]
         rest = sorted([name for name in ranked if name not in shown][:MOST_FOLDED], key=words.name)
@@ -89,18 +89,20 @@ def _share(n: Any, total: Any) -> str:
 
 
 def _medians(record: Any) -> list[str]:
-    groups = [
-        [getattr(record, g + name) for name in ("median", "q1", "q3")] for g in ("", "case_", "non_case_")
-    ]
+    """Or the mean and standard deviation, of a group that is too small for quartiles."""
+    prefixes = ("", "case_", "non_case_")
+    groups = [[getattr(record, g + name) for name in ("median", "q1", "q3")] for g in prefixes]
     values = [value for group in groups for value in group if pd.notna(value)]
     places = next((d for d in range(15) if np.allclose(np.round(values, d), values, 1e-12, 0)), 15)
     dash = " to " if min(values, default=0) < 0 else "–"
-    return [
-        NONE
-        if pd.isna(middle)
-        else f"{fixed(middle, places)} ({fixed(low, places)}{dash}{fixed(high, places)})"
-        for middle, low, high in groups
-    ]
+    cells = []
+    for prefix, (middle, low, high) in zip(prefixes, groups, strict=True):
+        mean, sd = getattr(record, f"{prefix}mean"), getattr(record, f"{prefix}sd")
+        if pd.notna(middle):
+            cells.append(f"{fixed(middle, places)} ({fixed(low, places)}{dash}{fixed(high, places)})")
+        else:
+            cells.append(NONE if pd.isna(mean) else f"mean {number(mean)} (SD {number(sd, 2)})")
+    return cells
 
 
 def _flow(results: Results, words: Words) -> Figure:

@@ -109,6 +109,8 @@ def _notes(table: pd.DataFrame, analyses: list[str], words: Words) -> list[str]:
         "the outcome, to explain away the estimate in the summary; in brackets, the nearer end of its "
         "interval."
     )
+    for conversion in table.get("risk_ratio_as", pd.Series()).dropna().unique():
+        notes[-1] += f" The risk ratio is taken to be {conversion}."
     return notes
 
 

@@ -32,6 +32,8 @@ def _facts(results: Results, words: Words) -> Facts:
     if words.binary:
         share = percent(summary["events"] / summary["people"], 1)
         facts.append((count(summary["events"]), "cases" if words.case_control else f"events ({share})"))
+    if not summary["candidates"]:
+        return Facts(facts)
     facts.append((count(summary["candidates"]), "candidate predictors"))
     if "run" in summary["commands"]:
         for verdict in ("supported",) if words.published else ("supported", "suggestive"):
@@ -43,6 +45,9 @@ def _facts(results: Results, words: Words) -> Facts:
 def _verdict(results: Results, words: Words) -> list[Block]:
     supported, suggestive = having(results, "supported"), having(results, "suggestive")
     rate, n = f"{short(results.summary['fdr'] * 100)}%", len(supported)
+    if not results.summary["candidates"]:
+        named = words.names(having(results, "prespecified"))
+        return [Paragraph(f"The association of {words.outcome} with {named} was estimated.", "verdict")]
     if supported:
         answer = (
             f"{plural(n, 'predictor is', 'predictors are')} associated with {words.outcome}, at a false "
@@ -116,7 +121,11 @@ def _cautions(results: Results, words: Words) -> list[str]:
             )
         absent = table[words.effect].isna().sum()
         if absent and words.min_count < 2:
-            cause = "separation or a fit that did not converge" if words.published else "other terms fix them"
+            cause = (
+                "separation or a fit that did not converge"
+                if words.published
+                else "too few people, or other terms fix them"
+            )
             cautions.append(f"{absent} of {plural(len(table), 'comparison')} cannot be estimated ({cause}).")
         size = len(table if words.published else claimed) + len(results.tables["confounders"])
         events = results.summary["events"]
@@ -165,6 +174,8 @@ def _forest(results: Results, words: Words) -> list[Block]:
     caption = f"Adjusted {words.effect_name}s for {words.outcome}. " + (
         "Bars are Wald 95% intervals, which ignore the search that chose these predictors."
         if words.published
+        else "Lines are 95% intervals."
+        if (table.verdict == "prespecified").all()
         else "Squares, lines and numbers allow for the search: a selected predictor's estimate is corrected "
         f"for the winner's curse, and its interval widened{f' (to {levels})' * bool(levels)}. Pale bars are "
         "ordinary 95% intervals."
