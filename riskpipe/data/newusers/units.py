@@ -92,6 +92,9 @@ def refuse_mixed_units(
     """`values` are those of the rows of all the `parts`, which are of one table."""
     source, table = parts[0].source, parts[0].table
     roles = [getattr(source, key, None) for key in ("id", "date", "value")]
+    roles += [column for column, kept in source.where.items() if len(kept) == 1 and "*" not in kept[0]]
+    if not getattr(source, "codes", None):  # which may join tests that differ in their units
+        roles.append(getattr(source, "name", None))
     others = (Grouping.of(parts, column) for column in table.cells if column not in (*roles, *settled))
     groupings = [grouping for grouping in others if grouping]
     logs = np.log(np.where(values == 0, np.nan, np.abs(values)))  # a change of unit shifts them
