@@ -121,11 +121,9 @@ def _has_row_names(header: list[str], rows: list[list[str]], delimiter: str, fir
         return False
     if names_an_id(header[0]) and len(second) < len(rows):  # then it is the last name that is lacking
         return False
-    is_counted = all(map(str.isdecimal, first)) and sorted(first, key=int) == [row[0].strip() for row in rows]
     is_quoted = first_line.startswith('"') and not all(f'"{cell}"' in first_line for cell in rows[0])
-    return is_quoted or (
-        delimiter != "," and (is_counted or not any(number(cell) is not None for cell in first))
-    )
+    is_measured = any(number(cell) is not None and not cell.isdecimal() for cell in first)
+    return is_quoted or not (is_measured or delimiter == ",")  # a decimal comma also adds a cell
 
 
 def _fit_header(header: list[str], rows: list[list[str]]) -> list[str]:

@@ -93,6 +93,8 @@ def _describes(name: str, index: int, row: Row, body: list[Row]) -> bool:
     """Whether the row has words over numbers, or questions over answers, and nothing that a person has."""
     if any(number(cell) is not None for cell in row):
         return False
+    if not "".join(row).strip("-–—= "):  # a rule under the names, or dashes for no unit
+        return True
     over_figures, questions, is_familiar = set(), 0, False
     for cell, *column in zip_longest(map(str.strip, row), *body, fillvalue=""):
         values = [value for value in map(str.strip, column) if not _is_gap(value)]

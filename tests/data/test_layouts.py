@@ -167,6 +167,7 @@ UNITS = ["years", "(kg/m2)", "", "", "0/1", "", "-"]
 HEADERS = {
     "questions": [NAMES, QUESTIONS, [f'{{"ImportId":"QID{n}"}}' for n in range(7)]],
     "units": [NAMES, UNITS],
+    "dashes": [NAMES, ["-", "---", "", "", "-", "", ""]],
     "one unit": [NAMES, ["years", *[""] * 6]],
     "title, labels and units": [["Cohort"], NAMES, QUESTIONS, UNITS, []],
     "a heading over two": [["age", "Body", "", *NAMES[3:]], ["", "bmi", "sex", "", "", "", ""]],
@@ -271,6 +272,11 @@ def test_a_far_block_of_cells_is_refused_unread(frame, refusal, tmp_path):
 @pytest.mark.parametrize("name", ["spaces.txt", "tabs.txt", "cohort.rds", "tibble.rds", "cohort.rda"])
 def test_what_r_saves_reads_as_its_csv_does(opened, name):
     assert contents(opened(SAVED / name)) == contents(opened(SAVED / "cohort.csv"))
+
+
+def test_row_names_need_not_be_in_order(frame, is_clean, tmp_path):
+    frame.sort_values("age").to_csv(tmp_path / "c.txt", sep="\t", index_label=False)
+    assert is_clean(tmp_path / "c.txt", frame)
 
 
 @pytest.mark.parametrize("delimiter", [",", "\t"])
