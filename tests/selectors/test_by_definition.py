@@ -49,7 +49,7 @@ def test_best_subset_is_the_best_of_all_subsets(kind, seed):
     x[:, 1], x[:, 3] = rng.integers(3, size=150), x[:, 2] + 0.15 * rng.standard_normal(150)
     x[:, 6] = x[:, 5]
     y = outcome(rng, 9 * (x[:, 2] - x[:, 3]) + 1.2 * (x[:, 1] == 2) + 0.4 * x[:, 5] - 0.3 * x[:, 0], kind)
-    x[:, 7] = np.isin(np.arange(150), np.argsort(y)[: 4 + 3 * seed])
+    x[:, 7] = np.isin(np.arange(150), np.argsort(y)[: 5 + 3 * seed])
     blocks = [np.c_[x[:, 1] == 1, x[:, 1] == 2], *(x[:, [j]] for j in range(2, 8))]
 
     def score(subset):
