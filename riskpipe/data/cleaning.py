@@ -15,12 +15,15 @@ from riskpipe.data.frames import spell
 from riskpipe.data.log import Log, declaration, listed, quoted, some
 from riskpipe.data.notation import read_numbers
 from riskpipe.data.numbers import FEW_VALUES, GAPS, GAPS_AMONG_NUMBERS, number
-from riskpipe.data.suspicions import names_an_id
+from riskpipe.data.suspicions import no_answers
 from riskpipe.data.table import Metadata, Table
+from riskpipe.data.unusable import names_an_id
 from riskpipe.study.declarations import Declaration
 from riskpipe.study.values import tidy
 
 _MEASUREMENT = re.compile(r"[<>≤≥~$€£]?=? ?[-+]?\d+(,\d{3})*([.,]\d+)? ?([^\W\d_]{1,6}(/\w{1,6})?|[%$€£])?")
+_LETTERED_CODE = re.compile(r"[A-Z]\d\d+(\.\d+)?")  # as V58.61 among diagnoses
+OTHER_SPELLINGS = "other spellings of "
 
 
 class Cleaner:
@@ -31,8 +34,10 @@ class Cleaner:
 
     def clean(self, name: str, declared: Declaration) -> Column | None:
         """None if the column cannot be read without guessing."""
-        cells = Cells(name, self.table.cells[name])
-        about = self.table.metadata.get(name, Metadata())
+        return self.read(Cells(name, self.table.cells[name]), declared)
+
+    def read(self, cells: Cells, declared: Declaration) -> Column | None:
+        about = self.table.metadata.get(cells.name, Metadata())
         problems = len(self.log.problems)
         read_numbers(cells, declared, self.table, self.log)
         about = self._without_factor_codes(cells, about)
@@ -50,7 +55,7 @@ class Cleaner:
             unit=declared.unit or cells.unit,
             value_labels=_by_level(column, labels),
         )
-        column = self._in_range(column, declared)
+        column = self.in_range(self._without_no_answers(column, declared), declared)
         return self._in_order(column, declared, about)
 
     def _without_factor_codes(self, cells: Cells, about: Metadata) -> Metadata:
@@ -121,7 +126,10 @@ class Cleaner:
         many = is_number.sum() > FEW_VALUES and (share > 0.5 or is_number.sum() > len(words) / 3)
         is_measured = len(words) > 2 * FEW_VALUES or (cells.numbers[is_number] % 1).any()
         with_units = is_measured and all(map(_MEASUREMENT.fullmatch, words.values()))
-        looks_numeric = (many or share >= 0.9 or with_units) and not names_an_id(cells.name)
+        are_codes = names_an_id(cells.name) or (
+            len(words) > 1 and all(map(_LETTERED_CODE.fullmatch, words.values()))
+        )
+        looks_numeric = (many or share >= 0.9 or with_units) and not are_codes
         if declared.is_numeric or declared.range or looks_numeric:
             row = cells.first_row(list(words))
             word = words[cells.codes[row]]
@@ -169,10 +177,25 @@ class Cleaner:
             chosen |= dict.fromkeys(spellings, best)
             if len(spellings) > 1:
                 people = spellings.total() - max(spellings.values())
-                self.log.note(name, "levels merged", f"other spellings of {best}", people)
+                self.log.note(name, "levels merged", OTHER_SPELLINGS + best, people)
         return [chosen[text] for text in texts]
 
-    def _in_range(self, column: Column, declared: Declaration) -> Column:
+    def _without_no_answers(self, column: Column, declared: Declaration) -> Column:
+        """A code labelled unknown has no place on a line, though it can be a category."""
+        if column.is_text or declared.type == "nominal":
+            return column
+        kept = {
+            column.find(value)
+            for value in (*declared.real_values, *declared.levels, declared.reference)
+            if value
+        }
+        for code in [code for code in no_answers(column) if column.find(code) not in kept]:
+            people = column.codes == column.find(code)
+            self.log.note(column.name, "set to missing", f"{code} is labelled as no answer", people.sum())
+            column = column.without(people)
+        return column
+
+    def in_range(self, column: Column, declared: Declaration) -> Column:
         if not declared.range or column.is_text:
             return column
         low, high = declared.range

@@ -15,9 +15,9 @@ from riskpipe.data.frames import SAS_ZERO
 from riskpipe.data.headers import HEAD_ROWS, find_header
 from riskpipe.data.numbers import number
 from riskpipe.data.packed import SUFFIXES, unpack
-from riskpipe.data.suspicions import names_an_id
 from riskpipe.data.table import MAX_CELLS, ROW_NAMES, Table, check_size, column_names, filled
 from riskpipe.data.threads import thread_count
+from riskpipe.data.unusable import names_an_id
 from riskpipe.notices import UserError
 from riskpipe.study.files import to_utf8
 from riskpipe.study.source import Source

@@ -3,39 +3,45 @@
 import os
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
 
-from riskpipe.data import suspicions
+from riskpipe.data import suspicions, unusable
 from riskpipe.data.cleaning import Cleaner
 from riskpipe.data.codebook import Entry, read_codebook
 from riskpipe.data.column import MAX_LEVELS, Column, truth
-from riskpipe.data.frames import spell
+from riskpipe.data.examination import Examination
 from riskpipe.data.leaks import measure_leak
 from riskpipe.data.log import Log, quoted, some
 from riskpipe.data.numbers import FEW_VALUES
 from riskpipe.data.prepare import load
+from riskpipe.data.questions import Question, inline
+from riskpipe.data.rare import FEWEST_PEOPLE, public_levels
 from riskpipe.data.readers import read_table
-from riskpipe.data.roles import no_column
+from riskpipe.data.roles import no_column, predictor_roles
 from riskpipe.data.table import MAX_ROWS, UNNAMED, Table
 from riskpipe.data.variables import kind_of
+from riskpipe.dataset import Role
 from riskpipe.notices import UserError
-from riskpipe.study import load_settings, load_study
+from riskpipe.study import Study, load_settings, load_study
 from riskpipe.study.declarations import Declaration
 from riskpipe.study.reference import SCHEMA_FILE, schema
 from riskpipe.study.source import Source
 from riskpipe.study.values import tidy
 
 _NOT_A_PREDICTOR = re.compile(r"(?i)\b(outcome|id|exclude|after|post)\b|leak|follow")
-_EXAMPLES = """\
-# eligibility:  # who is analysed, in order; each line is counted in the flow table
-#   - {name: Adults, column: age, at_least: 18}
-# rules:  # a value that fails one becomes missing
-#   - {column: years_smoked, at_most: {column: age}}"""
+_CONDITIONS = {
+    "eligibility": (
+        "who is analysed, in order; each line is counted in the flow table",
+        "{name: Adults, column: age, at_least: 18}",
+    ),
+    "rules": ("a value that fails one becomes missing", "{column: years_smoked, at_most: {column: age}}"),
+}
+MOST_ROUNDS = 6
 
 
 @dataclass
@@ -48,6 +54,8 @@ class Sketch:
     role: str = ""
     dropped: str = ""  # why a run will drop it unasked
     excluded: str = ""  # why the draft excludes it
+    problem: str = ""  # why it cannot be read; for the terminal only, since it quotes a cell
+    remark: str = ""  # what it is to a list of answers
     is_leak: bool = False
     doubts: list[str] = field(default_factory=list)
 
@@ -70,7 +78,7 @@ def init(
     if outcome not in table.cells:
         raise UserError(no_column(table, outcome))
     entries = read_codebook(codebook) if codebook else {}
-    draft = Draft(table, outcome, event and tidy(event), entries)
+    draft = Draft(table, source, outcome, event and tidy(event), entries)
     where = {"file": _path_from(output, data)} | options if options else _path_from(output, data)
     output.parent.mkdir(parents=True, exist_ok=True)
     with output.open("x", encoding="utf-8") as file:
@@ -100,70 +108,46 @@ def _path_from(study: Path, data: Path) -> str:
 
 
 class Draft:
-    def __init__(self, table: Table, outcome: str, event: str | None, entries: dict[str, Entry]) -> None:
-        self.table, self.cleaner = table, Cleaner(table, Log())
+    def __init__(
+        self, table: Table, source: Source, outcome: str, event: str | None, entries: dict[str, Entry]
+    ) -> None:
+        self.table, self.source = table, source
         self.sketches = {name: self._sketch(name, entries.get(name, Entry({}))) for name in table.cells}
         self.outcome = self.sketches.pop(outcome)
+        self._clean(self.outcome)
         self.event = event or self._plain_event()
-        self.id = self._take_id()
+        self.id = self._named_id()
         self.adjust_for = []
+        self.conditions: dict[str, list[tuple[Any, str]]] = {"eligibility": [], "rules": []}  # with doubts
         if outcome == "change" and {"baseline", "follow_up"} <= set(self.sketches):
             self.sketches["follow_up"].excluded = "it is the baseline plus the change"
             self.adjust_for = ["baseline"]
+        self._describe(*self._answer_questions())
         self._look_for_leaks()
         self._doubt_siblings()
 
-    def _clean(self, sketch: Sketch) -> None:
-        self.cleaner.log = log = Log()
+    def _clean(self, sketch: Sketch) -> list[str]:
+        """Returns what stands in the way."""
+        log = Log()
         try:
-            sketch.column = self.cleaner.clean(sketch.name, Declaration(**sketch.settings))
+            sketch.column = Cleaner(self.table, log).clean(sketch.name, Declaration(**sketch.settings))
         except ValidationError:
             raise UserError(f"The codebook contradicts itself on `{sketch.name}`. Check that row.") from None
-        sketch.excluded = f"until this is settled: {log.problems[0]}" if log.problems else ""
+        return log.problems
 
     def _sketch(self, name: str, entry: Entry) -> Sketch:
         sketch = Sketch(name, dict(entry.settings), role=entry.role)
-        self._clean(sketch)
-        if sketch.column is None:
-            return sketch
-        declared = Declaration(**sketch.settings)
-        far, labelled = (
-            suspicions.undeclared_codes(sketch.column, declared),
-            suspicions.no_answers(sketch.column),
-        )
-        if codes := list(dict.fromkeys(far + labelled)):
-            sketch.settings["missing_codes"] = [*declared.missing_codes, *codes]
-            why = "labelled so" if labelled else "far from the other values; if real, write real_values"
-            sketch.doubts.append(f"{' and '.join(codes)} taken for missing ({why})")
-            self._clean(sketch)
-        assert sketch.column
-        self._settle_type(sketch, sketch.column)
-        if name.startswith(UNNAMED) and not sketch.dropped:
-            sketch.excluded = "it has no name"
+        if entry.settings and not self._clean(sketch) and sketch.column:
+            _fit_codebook(sketch, sketch.column)
         if _NOT_A_PREDICTOR.search(entry.role):
             sketch.excluded = f"the codebook says {entry.role}"
         return sketch
 
-    def _settle_type(self, sketch: Sketch, column: Column) -> None:
-        stated, size = sketch.settings.get("type"), len(column.distinct)
-        if not column.is_text:
-            sketch.settings.pop("levels", None)  # codes carry their own order
-        fits = {"binary": size <= 2, "ordinal": column.ordered or not column.is_text}
-        if not fits.get(stated or "", True) or (stated != "numeric" and size > MAX_LEVELS):
-            sketch.settings.pop("type", None)
-            sketch.doubts += [f"the codebook says {stated}, which the values do not fit"] if stated else []
-        if size < 2:
-            sketch.dropped = "constant" if size else "empty"
-        elif "type" not in sketch.settings:
-            sketch.dropped = suspicions.unusable(column) or ""
-        declared = Declaration(**sketch.settings)
-        sketch.doubts += [] if sketch.dropped else suspicions.doubts(column, declared)
-        kind = kind_of(column, declared)
-        sketch.settings = {"type": kind} | sketch.settings
-
     def _plain_event(self) -> str | None:
-        """1, yes or true, where the only other value is its opposite."""
-        levels = self.outcome.column.levels[:3] if self.outcome.column else ()
+        """1, yes or true, where the only other value is its opposite or a code for a gap."""
+        column = self.outcome.column
+        codes = suspicions.undeclared_codes(column, Declaration()) if column else []
+        levels = [level for level in column.levels[:10] if level not in codes] if column else []
         truths = [truth(level) for level in levels]
         return levels[truths.index(True)] if sorted(truths, key=str) == [False, True] else None
 
@@ -172,28 +156,120 @@ class Draft:
         column = self.outcome.column
         return not self.event and bool(column and not column.is_text and len(column.distinct) > FEW_VALUES)
 
-    def _take_id(self) -> str | None:
-        def is_id(sketch: Sketch) -> bool:
-            size = len(sketch.column.distinct) if sketch.column else len(self.table)
-            is_named = sketch.role == "id" or suspicions.names_a_person(sketch.name)
-            return is_named and size > min(2 * FEW_VALUES, len(self.table) / 2)
+    def _named_id(self) -> str | None:
+        """Of the columns named as a person's ID, the one with the fewest values: the others count visits."""
+        sizes = {
+            name: len(self.table.cells[name].unique())
+            for name, sketch in self.sketches.items()
+            if sketch.role == "id" or unusable.names_a_person(name)
+        }
+        fewest = min(2 * FEW_VALUES, len(self.table) / 2)
+        return min((name for name in sizes if sizes[name] > fewest), key=sizes.__getitem__, default=None)
 
-        name = next((sketch.name for sketch in self.sketches.values() if is_id(sketch)), None)
-        return name and self.sketches.pop(name).name
+    def _study(self) -> Study:
+        sketches = [self.outcome, *self.sketches.values()]
+        settings = {
+            "data": self.source,
+            "outcome": {
+                "column": self.outcome.name,
+                "type": "continuous" if self._is_continuous else "binary",
+            },
+            "id": self.id,
+            "adjust_for": self.adjust_for,
+            "exclude": [sketch.name for sketch in sketches if sketch.excluded],
+            "variables": {s.name: s.settings for s in sketches if s.settings and not s.excluded},
+        }
+        conditions = {key: [condition for condition, _ in lines] for key, lines in self.conditions.items()}
+        return Study.model_validate(settings | conditions)
+
+    def _answer_questions(self) -> tuple[Examination, dict[str, Role]]:
+        """Take the likelier reading wherever `check` would ask. One answer can bring up another question."""
+        outcome = self.outcome
+        if outcome.column and not self._is_continuous:
+            declared = Declaration(**outcome.settings)
+            codes = suspicions.undeclared_codes(outcome.column, declared) + suspicions.no_answers(
+                outcome.column
+            )
+            self._adopt(suspicions.about_missing_codes(outcome.column, declared, codes, set()))
+        for rounds_left in reversed(range(MOST_ROUNDS)):
+            study, log = self._study(), Log()
+            examined = Examination(self.table, study, log)
+            roles = examined.select(predictor_roles(examined.table, study, log))
+            examined.question(roles)
+            questions = {question.column: question for question in log.questions[::-1] if question.likelier}
+            if not questions or not rounds_left:
+                break
+            for question in reversed(questions.values()):
+                self._adopt(question)
+        return examined, roles
+
+    def _adopt(self, question: Question | None) -> None:
+        if not question or not question.likelier:
+            return
+        settings = question.likelier.settings
+        doubt = f"{question.finding}. Drafted as if {question.likelier.condition}."
+        doubt = " ".join(
+            [doubt, *(str(other).replace(", add ", ", write instead ", 1) for other in question.others)]
+        )
+        self.id = settings.get("id", self.id)
+        for name, declared in settings.get("variables", {}).items():
+            sketch = (
+                self.outcome
+                if name == self.outcome.name
+                else self.sketches.setdefault(name, Sketch(name, {}))
+            )
+            sketch.settings |= declared
+            sketch.doubts.append(doubt)
+        for key, lines in self.conditions.items():
+            lines += [(condition, doubt) for condition in settings.get(key, ())]
+        for name in self.sketches.keys() & settings.get("exclude", ()):
+            self.sketches[name].excluded = f"CHECK: {doubt}"
+
+    def _describe(self, examined: Examination, roles: dict[str, Role]) -> None:
+        self.sketches.pop(self.id or "", None)
+        rows = np.flatnonzero(examined.flow.kept)
+        self.people = len(rows)
+        for sketch in self.sketches.values():
+            sketch.column = None
+        for found in examined.lists:
+            for slot in self.sketches.keys() & set(found.slots) - {found.name}:
+                self.sketches[slot].remark = f"is a slot of {quoted(found.name)}"
+        if column := examined.columns.get(self.outcome.name):
+            self.outcome.column = column.take(rows)
+        else:
+            self.outcome.column = None
+        for name in roles:
+            sketch = self.sketches.setdefault(name, Sketch(name, {}, remark="is a yes/no predictor"))
+            if name not in examined.columns:
+                sketch.excluded = "CHECK: it cannot be read as it is; remove this line, and `check` says why"
+                sketch.problem = "".join(self._clean(sketch)[:1])
+                continue
+            sketch.column = examined.columns[name].take(rows)
+            if len(sketch.column.distinct) < 2:
+                sketch.dropped = "constant" if sketch.column.observed else "empty"
+            elif not Declaration(**sketch.settings).is_typed:
+                sketch.dropped = unusable.reason(examined.columns[name]) or ""
+            if name.startswith(UNNAMED) and not sketch.dropped:
+                sketch.excluded = "it has no name"
+        for notice in examined.log.notices:
+            if notice.warning and notice.variable in (*roles, self.outcome.name):
+                self.sketches.get(notice.variable, self.outcome).doubts.append(
+                    f"{notice.action}: {notice.reason}"
+                )
 
     def _look_for_leaks(self) -> None:
         outcome = self.outcome.column
         if outcome is None or len(outcome.distinct) < 2:
             return
-        rows = np.flatnonzero(outcome.codes >= 0)
         event = outcome.find(self.event) if self.event else None
         is_case = outcome.codes == event if event is not None else outcome.codes != outcome.counts.argmax()
-        y = outcome.distinct[outcome.codes[rows]] if self._is_continuous else is_case[rows] * 1.0
+        y = outcome.distinct[outcome.codes] if self._is_continuous else is_case * 1.0
+        unasked = {name for rule, _ in self.conditions["rules"] for name in rule["set_missing"]}
         for sketch in self.sketches.values():
             if sketch.column is None or sketch.dropped or sketch.excluded:
                 continue
-            leak = measure_leak(sketch.column.take(rows), y, not self._is_continuous)
-            if leak.is_likely:
+            leak = measure_leak(sketch.column, y, not self._is_continuous)
+            if leak.is_decisive or (leak.is_likely and not (leak.by_gaps and sketch.name in unasked)):
                 strength = (
                     "all but determines the outcome" if leak.is_decisive else "tells the outcome too well"
                 )
@@ -213,7 +289,10 @@ class Draft:
 
     def summary(self) -> list[str]:
         sketches = [self.outcome, *self.sketches.values()]
-        lines = [f"Excluded {s.name}: {s.excluded}" for s in self.sketches.values() if s.excluded]
+        lines = [
+            f"Excluded {s.name}: {s.problem or s.excluded}" for s in self.sketches.values() if s.excluded
+        ]
+        lines += [f"Check {key}: {doubt}" for key, drafted in self.conditions.items() for _, doubt in drafted]
         lines += [f"Check {s.name}: {doubt}" for s in sketches for doubt in s.doubts if not s.excluded]
         return (
             lines if len(lines) <= 40 else [*lines[:40], f"And {len(lines) - 40:,} more, marked in the file."]
@@ -227,12 +306,12 @@ class Draft:
                 "# Drafted by `riskpipe init`. Read `exclude` and the lines marked CHECK before you run it.",
             ],
             [
-                f"data: {_flow(data)}",
+                f"data: {inline(data)}",
                 *self._outcome_lines(),
                 *([f"id: {quoted(self.id)}"] if self.id else []),
             ],
             [
-                f"adjust_for: {_flow(self.adjust_for)}  # in every model, such as age and sex",
+                f"adjust_for: {inline(self.adjust_for)}  # in every model, such as age and sex",
                 "exposures: []  # predictors that you chose beforehand",
                 "missing_codes: []  # values that mean missing in every column",
             ],
@@ -241,18 +320,29 @@ class Draft:
                 *(_commented(f"  - {quoted(s.name)}", s.excluded) for s in sketches if s.excluded),
                 *self._timing_lines(),
             ],
-            [_EXAMPLES],
+            self._condition_lines(),
             [
-                "variables:  # also: label, unit, reference, range, bins, per, log, levels, merge, recode",
+                "variables:  # type, label, unit, reference, range, bins, per, log, levels, merge, recode",
                 *self._outcome_declaration(),
-                *(_variable_line(s, len(self.table)) for s in sketches if not s.excluded),
+                *(_variable_line(s, self.people) for s in sketches if not s.excluded),
             ],
         ]
         return "\n\n".join("\n".join(lines) for lines in blocks) + "\n"
 
+    def _condition_lines(self) -> list[str]:
+        lines = []
+        for key, (meaning, example) in _CONDITIONS.items():
+            drafted = [_commented(f"  - {inline(c)}", f"CHECK: {doubt}") for c, doubt in self.conditions[key]]
+            lines += (
+                [f"{key}:  # {meaning}", *drafted]
+                if drafted
+                else [f"# {key}:  # {meaning}", f"#   - {example}"]
+            )
+        return lines
+
     def _outcome_lines(self) -> list[str]:
         column = self.outcome.column
-        values = _values(column) if column else ""
+        values = _values(column, Declaration(**self.outcome.settings)) if column else ""
         if self._is_continuous:
             last = _commented("  type: continuous", values)
         elif self.event:
@@ -264,7 +354,7 @@ class Draft:
     def _outcome_declaration(self) -> list[str]:
         settings = {key: value for key, value in self.outcome.settings.items() if key != "type"}
         doubts = "".join(f". CHECK: {doubt}" for doubt in self.outcome.doubts)
-        line = _commented(f"  {quoted(self.outcome.name)}: {_flow(settings)}", f"the outcome{doubts}")
+        line = _commented(f"  {quoted(self.outcome.name)}: {inline(settings)}", f"the outcome{doubts}")
         return [line] if settings else []
 
     def _timing_lines(self) -> list[str]:
@@ -281,29 +371,44 @@ class Draft:
         ]
 
 
+def _fit_codebook(sketch: Sketch, column: Column) -> None:
+    stated, size = sketch.settings.get("type"), len(column.distinct)
+    if not column.is_text:
+        sketch.settings.pop("levels", None)  # codes carry their own order
+    fits = {"binary": size <= 2, "ordinal": column.ordered or not column.is_text}
+    if stated and (not fits.get(stated, True) or (stated != "numeric" and size > MAX_LEVELS)):
+        del sketch.settings["type"]
+        sketch.doubts.append(f"the codebook says {stated}, which the values do not fit")
+
+
 def _variable_line(sketch: Sketch, people: int) -> str:
-    if sketch.dropped or sketch.column is None:
-        return f"  # {quoted(sketch.name)} will be dropped: {sketch.dropped}"
-    gaps = people - sketch.column.observed
-    facts = [] if "label" in sketch.settings or not sketch.column.label else [sketch.column.label]
-    facts += [_values(sketch.column), *([f"{gaps:,} missing ({gaps / people:.0%})"] if gaps else [])]
+    """An inferred type goes in the comment: declared, it would vouch for the column."""
+    name, column, facts = quoted(sketch.name), sketch.column, []
+    if sketch.dropped or sketch.remark:
+        line = f"  # {name} {f'will be dropped: {sketch.dropped}' if sketch.dropped else sketch.remark}"
+        if sketch.dropped or not sketch.settings:
+            return line
+    if column:
+        declared, gaps = Declaration(**sketch.settings), people - column.observed
+        facts += [column.label] if column.label and not declared.label else []
+        facts += [f"{kind_of(column, declared)}: {_values(column, declared)}"]
+        facts += [f"{gaps:,} missing ({gaps / people:.0%})"] if gaps else []
     facts += [f"CHECK: {doubt}" for doubt in sketch.doubts]
-    return _commented(f"  {quoted(sketch.name)}: {_flow(sketch.settings)}", "; ".join(facts))
+    return _commented(f"  {name}: {inline(sketch.settings)}", "; ".join(facts))
 
 
-def _values(column: Column) -> str:
-    if not column.is_text and len(column.distinct) > FEW_VALUES:
-        return f"{column.distinct[0]:.6g} to {column.distinct[-1]:.6g}"
-    return column.tally(FEW_VALUES)
+def _values(column: Column, declared: Declaration) -> str:
+    """Study files get shared, so this gives no rare level and nobody's own measurement."""
+    if column.is_text or len(column.distinct) <= FEW_VALUES:
+        levels = np.array(public_levels(column, declared), object)
+        return replace(column, distinct=levels).tally(FEW_VALUES)
+    if column.observed < 4 * FEWEST_PEOPLE:
+        return "few values"
+    ranks = [FEWEST_PEOPLE, column.observed + 1 - FEWEST_PEOPLE]
+    low, high = column.distinct[np.searchsorted(column.counts.cumsum(), ranks)]
+    step = 10 ** np.floor(np.log10((high - low) / 3 or 1))
+    return f"mostly {np.floor(low / step) * step:.10g} to {np.ceil(high / step) * step + 0:.10g}"
 
 
 def _commented(line: str, comment: str) -> str:
     return f"{line}  # {''.join(c if c.isprintable() else ' ' for c in comment)}"
-
-
-def _flow(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{quoted(key)}: {_flow(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_flow, value))}]"
-    return "null" if value is None else quoted(spell(value))

@@ -1,10 +1,9 @@
 """What preparation has to say: problems that stop it, and notices for the report."""
 
-import json
-import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+from riskpipe.data.questions import Question, quoted
 from riskpipe.notices import Notice, UserError
 
 MAX_PROBLEMS = 200
@@ -15,6 +14,8 @@ class Log:
     problems: list[str] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
     values_must_occur: bool = True  # in the main file, a value that nobody has is likely misspelt
+    questions: list[Question] = field(default_factory=list)
+    locate: Callable[[int], str] = str  # the file and line of a row
 
     def absent_value(self, variable: str, problem: str, value: str) -> None:
         if self.values_must_occur:
@@ -24,6 +25,11 @@ class Log:
 
     def stop(self, problem: str) -> None:
         self.problems.append(problem)
+
+    def ask(self, question: Question | None) -> None:
+        if question:
+            self.questions.append(question)
+            self.stop(f"{self.locate(question.row)}: {question}")
 
     def note(
         self, variable: str, action: str, reason: str, people: int | None = None, warning: bool = False
@@ -37,13 +43,6 @@ class Log:
             problems[MAX_PROBLEMS:] = [f"And {len(problems) - MAX_PROBLEMS:,} more."]
         if problems:
             raise UserError(*problems)
-
-
-def quoted(text: str) -> str:
-    """Text as it must be typed in a study file."""
-    if re.fullmatch(r"(\w|-\d)[\w .()/+-]*", text) and text != "null" and text == text.strip():
-        return text
-    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in json.dumps(text, ensure_ascii=False))
 
 
 def listed(texts: Iterable[str]) -> str:

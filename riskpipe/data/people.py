@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 from riskpipe.data.column import Column
 from riskpipe.data.log import Log, quoted, some
 from riskpipe.data.numbers import GAPS, number
+from riskpipe.data.questions import Question
+from riskpipe.data.rare import public_labels, public_levels
 from riskpipe.data.table import Table
 from riskpipe.dataset import FlowStep
 from riskpipe.study import Study
@@ -39,14 +41,25 @@ class Flow:
 
 def repeated_rows(table: Table, id_column: str, log: Log) -> np.ndarray:
     """The later copies of rows that are the same in every cell. One ID on differing rows is a problem."""
+    copies, conflict = later_copies(table, id_column, id_codes(table, id_column))
+    if conflict:
+        log.stop(f"{table.at(conflict.row)}: {conflict} Keep one row for each person.")
+    return copies
+
+
+def id_codes(table: Table, id_column: str) -> np.ndarray:
+    """A number for each ID, and -1 for a row without one."""
     ids = table.cells[id_column]
     if pa.types.is_string(ids.type):
         ids = pc.utf8_trim_whitespace(ids)
         ids = pc.if_else(pc.is_in(ids, pa.array(GAPS)), None, ids)
-    codes = pc.dictionary_encode(ids).combine_chunks().indices.fill_null(-1).to_numpy()
-    log.note(id_column, "kept without an ID", "repeats among them cannot be found", (codes < 0).sum())
-    _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
-    repeated = (first[inverse] != np.arange(len(codes))) & (codes >= 0)
+    return pc.dictionary_encode(ids).combine_chunks().indices.fill_null(-1).to_numpy()
+
+
+def later_copies(table: Table, id_column: str, ids: np.ndarray) -> tuple[np.ndarray, Question | None]:
+    """The rows whose ID came before, and the first of them that is no exact copy."""
+    _, first, inverse = np.unique(ids, return_index=True, return_inverse=True)
+    repeated = (first[inverse] != np.arange(len(ids))) & (ids >= 0)
     copies = np.flatnonzero(repeated)
     originals = first[inverse[copies]]
     for name, cells in table.cells.items() if len(copies) else ():
@@ -54,13 +67,12 @@ def repeated_rows(table: Table, id_column: str, log: Log) -> np.ndarray:
         differs = np.not_equal(*pair.combine_chunks().indices.to_numpy().reshape(2, -1))
         if name != id_column and differs.any():
             index = differs.argmax()
-            log.stop(
-                f"{table.at(copies[index])} has the same `{id_column}` as {table.line(originals[index])} but "
-                f"another `{name}`; in all, {len(copies):,} rows repeat an ID. Repeated measures are not "
-                "independent: keep one row for each person."
+            finding = (
+                f"this row has the same `{id_column}` as {table.line(originals[index])} but another "
+                f"`{name}`; in all, {len(copies):,} rows repeat an ID"
             )
-            break
-    return repeated
+            return repeated, Question(id_column, int(copies[index]), finding, None)
+    return repeated, None
 
 
 def apply_rules(columns: dict[str, Column], study: Study, log: Log) -> None:
@@ -192,10 +204,13 @@ def subgroups(columns: list[Column], study: Study, log: Log) -> dict[str, np.nda
             f"subgroups. Choose columns that make from 1 to {MAX_SUBGROUPS}."
         )
         return {}
+    names = {}
+    for column in columns:
+        levels = public_levels(column, study.declared(column.name))
+        names[column.name] = public_labels(column, levels) or levels
     return {
         ", ".join(
-            f"{column.name} = {(column.level_labels or column.levels)[code]}"
-            for column, code in zip(columns, group, strict=True)
+            f"{name} = {levels[code]}" for (name, levels), code in zip(names.items(), group, strict=True)
         ): np.flatnonzero((codes == group).all(axis=1))
         for group in groups
     }

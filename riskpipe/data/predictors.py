@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from riskpipe.data import suspicions
+from riskpipe.data import unusable
 from riskpipe.data.column import Column
 from riskpipe.data.leaks import measure_leak
 from riskpipe.data.log import Log, declaration, listed
+from riskpipe.data.numbers import FEW_VALUES
 from riskpipe.data.table import UNNAMED
 from riskpipe.data.threads import each
 from riskpipe.dataset import Role
@@ -23,11 +24,9 @@ def select_predictors(
             continue
         column = columns[name] if len(rows) == len(columns[name].codes) else columns[name].take(rows)
         declared, missing = study.declared(name), 1 - column.observed / len(rows)
-        reason = (
-            None
-            if declared.type or declared.is_numeric or declared.levels
-            else suspicions.unusable(columns[name])
-        )
+        reason = None if declared.is_typed else unusable.reason(columns[name])
+        if reason == unusable.DATE and role != "candidate":  # a count of days, which is a number as it is
+            reason = None
         if reason is None and len(column.distinct) < 2:
             reason = "constant" if column.observed else "empty"
             reason += (
@@ -52,7 +51,9 @@ def select_predictors(
                 f"Column {name.split()[-1]} of the data has values but no name. Name it, add `{name}` to "
                 "`exclude` or, if the names are in another row, give `data: {file: ..., header_row: N}`."
             )
-        for doubt in suspicions.doubts(column, declared):
+        is_padded = column.is_text and not declared.is_typed and all(map(str.isdecimal, column.levels))
+        if is_padded and len(column.distinct) > 2 * FEW_VALUES:
+            doubt = "its leading zeros make it a code: if it is a measurement, declare `type: numeric`"
             log.note(name, "check its values", doubt, warning=True)
         if missing > MUCH_MISSING:
             log.note(

@@ -26,13 +26,14 @@ def _single_roles(study: Study) -> Iterator[tuple[str, Place]]:
         yield from ((name, (setting, index)) for index, name in enumerate(getattr(study, setting)))
 
 
+def named_columns(study: Study) -> Iterator[tuple[str, Place]]:
+    yield from _single_roles(study)
+    yield from rule_columns(study)
+
+
 def check_names(table: Table, study: Study, log: Log) -> None:
     declared: list[tuple[str, Place]] = [(name, ("variables", name)) for name in study.variables]
-    absent = [
-        item
-        for item in (*_single_roles(study), *rule_columns(study), *declared)
-        if item[0] not in table.cells
-    ]
+    absent = [item for item in (*named_columns(study), *declared) if item[0] not in table.cells]
     for name, place in absent[:100]:
         log.stop(f"{study.at(*place)}: {no_column(table, name)}")
     taken: dict[str, str | int] = {}
@@ -56,7 +57,7 @@ def predictor_roles(table: Table, study: Study, log: Log) -> dict[str, Role]:
     """The predictors, by name. A role given by name outranks a pattern in `exclude`."""
     excluded: set[str] = set()
     for index, pattern in enumerate(study.exclude):
-        matches = [pattern] if pattern in table.cells else _matching(pattern, table.header)
+        matches = columns_matching(pattern, table)
         if not matches:
             log.stop(f"{study.at('exclude', index)}: {no_column(table, pattern)}")
         excluded.update(matches)
@@ -72,7 +73,9 @@ def predictor_roles(table: Table, study: Study, log: Log) -> dict[str, Role]:
     }
 
 
-def _matching(pattern: str, names: tuple[str, ...]) -> list[str]:
+def columns_matching(pattern: str, table: Table) -> list[str]:
     """Only * and ? are special, because brackets are common in column names."""
+    if pattern in table.cells:
+        return [pattern]
     expression = re.compile(translate(pattern.replace("[", "[[]")))
-    return [name for name in names if expression.match(name)]
+    return [name for name in table.header if expression.match(name)]

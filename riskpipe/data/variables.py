@@ -8,6 +8,7 @@ import numpy as np
 from riskpipe.data.column import MAX_LEVELS, Column
 from riskpipe.data.log import Log, some
 from riskpipe.data.numbers import FEW_VALUES, number
+from riskpipe.data.rare import public_labels, public_levels
 from riskpipe.dataset import Kind, Role, Variable
 from riskpipe.study import Study
 from riskpipe.study.declarations import Declaration
@@ -82,9 +83,9 @@ def describe(column: Column, role: Role, study: Study, log: Log) -> Variable:
             "reference",
             f"has nobody at the reference level `{declared.reference}`. It has {some(levels)}.{hint}",
         )
-    return replace(
-        variable, levels=levels, level_labels=column.level_labels, scores=scores, reference=chosen or 0
-    )
+    public = public_levels(column, declared)
+    labels = public_labels(column, public)
+    return replace(variable, levels=public, level_labels=labels, scores=scores, reference=chosen or 0)
 
 
 def write_values(column: Column, variable: Variable, order: np.ndarray, out: np.ndarray) -> None:
@@ -102,7 +103,7 @@ def values_like(column: Column, variable: Variable, log: Log) -> np.ndarray:
         known = Column(variable.name, column.codes, np.array(variable.levels, object), value_labels=labels)
         by_value = np.array([known.find(level) for level in column.levels[: 10 * MAX_LEVELS]], float)
         by_value = np.append(by_value, np.full(len(column.distinct) - len(by_value), np.nan))
-        reason = "a level that the main data does not have"
+        reason = "a level that the main data lacks, or has too rarely to name"
     lost = column.counts[np.isnan(by_value)].sum()
     log.note(variable.name, "set to missing", reason, lost, warning=bool(lost > 0.1 * column.observed))
     return column.spread(by_value, np.nan)

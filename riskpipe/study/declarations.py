@@ -47,7 +47,13 @@ class Declaration(Settings):
     unit: Text = ""
     """Its unit, such as years."""
     type: Literal["binary", "ordinal", "nominal", "numeric"] | None = None
-    """Unset: inferred. Declaring it also keeps a column that looks like an ID or free text."""
+    """Unset: inferred. Declaring it vouches for a column that looks like an ID, codes or free text."""
+    separator: str | None = Field(None, min_length=1)
+    """What parts several answers in one cell, such as `";"`. Each answer becomes a yes/no predictor."""
+    slots: Several[Text] = ()
+    """Columns, or patterns, that hold one list of codes. Each code becomes a yes/no predictor."""
+    dates: str = Field("auto", pattern="^(auto|day-first|month-first|.*%d.*)$")
+    """How to read dates that are used as a number: `day-first`, `month-first`, or as in `"%d/%m/%y"`."""
     levels: Several[Text] = ()
     """All its levels, in order. Any other value stops the run."""
     value_labels: dict[Text, Text] = Field(default_factory=dict)
@@ -57,7 +63,7 @@ class Declaration(Settings):
     missing_codes: Several[Text] = ()
     """Values that mean missing in this column, besides the study's `missing_codes`."""
     real_values: Several[Text] = ()
-    """Values that look like missing codes but are real here, such as `NA` or 99."""
+    """Values that look like missing codes or strays but are real here, such as `NA` or 99."""
     recode: dict[Text, Text] = Field(default_factory=dict)
     """Values to replace, as in `{"<0.5": 0.25}`. The key `""` stands for an empty cell."""
     merge: dict[Text, Several[Text]] = Field(default_factory=dict)
@@ -93,6 +99,9 @@ class Declaration(Settings):
             and self.type not in (None, "numeric"),
             "`bins` makes groups, so it cannot go with `per`, `log` or `form: line`": bool(self.bins)
             and (scaled or self.form == "line"),
+            "a list with `separator` or `slots` is no number, and has no `levels` or `range`": (
+                self.is_list and (self.is_numeric or bool(self.levels or self.range))
+            ),
             "a number has no `levels`": bool(self.levels) and self.is_numeric,
             "a nominal variable cannot have `form: line`": self.type == "nominal" and self.form == "line",
             "with `log`, `per` is a factor above 1, such as 2 for a doubling": self.log
@@ -113,6 +122,25 @@ class Declaration(Settings):
         return self.type == "numeric" or bool(self.bins) or self.per is not None or self.log
 
     @property
+    def is_list(self) -> bool:
+        return bool(self.separator or self.slots)
+
+    @property
+    def is_typed(self) -> bool:
+        return bool(self.type or self.is_numeric or self.levels)
+
+    @property
+    def mentioned(self) -> set[str]:
+        """The values that it spells out."""
+        values = (*self.levels, *self.value_labels, *self.real_values, *self.replacements.values())
+        return {*values, *filter(None, [self.reference])}
+
+    def as_text(self) -> Self:
+        return self.model_copy(
+            update={"type": "nominal", "bins": (), "per": None, "log": False, "range": None}
+        )
+
+    @property
     def replacements(self) -> dict[str, str]:
         return self.recode | {old: new for new, group in self.merge.items() for old in group}
 
@@ -131,6 +159,8 @@ class Study(MethodSettings):
     """The title of the report."""
     id: Text | None = None
     """The column that identifies a person. It is checked for repeats and appears in no output."""
+    independent_rows: bool = False
+    """Vouch that each row is a different person, although a column looks like an ID that repeats."""
     exclude: Several[Text] = ()
     """Columns that are not predictors. In a pattern, `*` is any text and `?` any one character."""
     adjust_for: Several[Text] = ()

@@ -221,7 +221,7 @@ def test_much_missing_is_kept_unless_asked(frame, prepare):
         (lambda y: 1 - y, "by its value"),
         (lambda y: np.where(y, 3, cycled(0, 1, 2, 4, 5)), "by its value"),
         (lambda y: np.where(y, "tumour", cycled("alive", "stroke", "injury")), "by its value"),
-        (lambda y: 5 * y + np.linspace(0.1, 2, 120), "by its value"),
+        (lambda y: 2 * y + np.linspace(0.1, 2, 120), "by its value"),
         (lambda y: np.where(y, cycled(83, 84, 85), np.nan), "by whether it is missing"),
     ],
 )
@@ -254,8 +254,8 @@ def test_all_problems_come_at_once(frame, refusal):
     expected = (
         "Did you mean `sex`?",
         "both `outcome` and `exposures`",
-        "`age` has 999",
         "`<3` in `bmi`",
+        "`age` has 999",
         "`later`",
     )
     assert [part in problem for part, problem in zip(expected, problems, strict=True)] == [True] * 5
@@ -266,7 +266,7 @@ def test_all_problems_come_at_once(frame, refusal):
     [
         ((*range(40, 75), 99), "99"),
         ((-3, -1, 0, 1), "-3, -1"),
-        ((-9, -1, 0, 1), "-9"),
+        ((-9, -1, 0, 1), "-9, -1"),
         ((-1, *range(30)), "-1"),
         ((1, 2, 7, 9), "7, 9"),
         ((*range(20), 777, 999), "777, 999"),
@@ -295,17 +295,17 @@ def test_a_common_detection_limit_does_not_make_a_categorical(frame, refusal):
     assert "`<0.5` in `x`" in refusal(frame.assign(x=cycled("<0.5", "<0.5", 0.7, 1.2, 3.4)))
 
 
+def test_zero_padded_numbers_are_kept_with_a_warning(frame, prepare):
+    cohort = prepare(frame.assign(x=cycled(*(f"{n:03}" for n in range(80, 109)))))
+    assert ["leading zeros" in notice.reason for notice in cohort.notices if notice.warning] == [True]
+
+
 @pytest.mark.parametrize(
-    ("cells", "doubt"),
-    [
-        (("M", "Male", "Female"), "short for"),
-        ([f"{n:03}" for n in range(80, 109)], "leading zeros"),
-        (range(100, 9000, 73), "rises"),
-    ],
+    ("cells", "line"),
+    [(("M", "Male", "Female"), "`x: {merge: {Male: M}}`"), (range(100, 9000, 73), "`exclude: [x]`")],
 )
-def test_a_doubtful_column_is_kept_with_a_warning(frame, prepare, cells, doubt):
-    cohort = prepare(frame.assign(x=cycled(*cells)))
-    assert [doubt in notice.reason for notice in cohort.notices if notice.warning] == [True]
+def test_a_doubtful_column_stops(frame, refusal, cells, line):
+    assert line in refusal(frame.assign(x=cycled(*cells)))
 
 
 def test_any_type_of_pandas_column_is_understood(frame):

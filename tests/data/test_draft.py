@@ -45,7 +45,7 @@ def test_the_draft_of_a_troubled_file_runs_and_says_what_it_assumed(frame, draft
         1,
         ["note"],
     )
-    assert "Check age: 999 taken for missing" in printed
+    assert "Check age: `age` has 999" in printed
     written = (tmp_path / "study.yaml").read_text()
     assert "Quill" not in written
     jsonschema.validate(YAML().load(written), json.loads((tmp_path / "study.schema.json").read_text()))

@@ -18,9 +18,11 @@ def test_a_repeated_id(frame, prepare, refusal):
     cohort = prepare(twice, id="person")
     assert steps(cohort) == [("Repeated rows", 2, 120)]
     assert cohort.dataset.digest() == prepare(frame, id="person").dataset.digest()
-    assert "Add `id: person`" in refusal(twice)
+    assert "add `id: person`" in refusal(twice)
     twice.iloc[-1, 0] += 1
-    assert "line 123 has the same `person` as line 6 but another `age`" in refusal(twice, id="person")
+    assert "line 123: this row has the same `person` as line 6 but another `age`" in refusal(
+        twice, id="person"
+    )
 
 
 def test_people_without_an_id_are_not_one_person(frame, prepare):

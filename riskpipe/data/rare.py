@@ -1,0 +1,44 @@
+"""What only a few people have could identify them, so it is never spelled out."""
+
+import numpy as np
+
+from riskpipe.data.column import Column, truth
+from riskpipe.data.numbers import FEW_VALUES, number
+from riskpipe.study.declarations import Declaration
+
+FEWEST_PEOPLE = 5
+
+
+def neutral_name(place: int) -> str:
+    return f"(rare {place})"
+
+
+def is_impersonal(text: str) -> bool:
+    """Yes, no, or a small whole number such as a grade."""
+    value = number(text)
+    return truth(text) is not None if value is None else value.is_integer() and abs(value) <= FEW_VALUES
+
+
+def public_levels(column: Column, declared: Declaration) -> tuple[str, ...]:
+    """Its levels, with a neutral name for each rare one that neither the study nor the file's labels list."""
+    rare = np.flatnonzero(column.counts < FEWEST_PEOPLE).tolist()
+    if not rare or column.ordered:
+        return column.levels
+    listed = {column.find(value) for value in declared.mentioned}
+    private = [
+        index
+        for index in rare
+        if index not in listed
+        and column.levels[index] not in column.value_labels
+        and not is_impersonal(column.levels[index])
+    ]
+    names = {index: neutral_name(place) for place, index in enumerate(private, 1)}
+    return tuple(names.get(index, level) for index, level in enumerate(column.levels))
+
+
+def public_labels(column: Column, levels: tuple[str, ...]) -> tuple[str, ...]:
+    """The labels that go with `public_levels`."""
+    return tuple(
+        label if level == spelled else level
+        for label, level, spelled in zip(column.level_labels, levels, column.levels, strict=False)
+    )
