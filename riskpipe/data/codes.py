@@ -29,7 +29,7 @@ def about_codes(column: Column, role: Role, y: np.ndarray | None) -> Question | 
     if is_scattered(column):
         sign = "people share a few irregular values, and hardly anyone lies between them"
         first, second = (each, groups) if role == "candidate" else (groups, each)
-    elif column.is_whole and FEW_VALUES < size <= MAX_LEVELS and (found := _numbers_groups(column, role, y)):
+    elif FEW_VALUES < size <= MAX_LEVELS and (found := _numbers_groups(column, role, y)):
         sign, first, second = found, groups, each
     else:
         return None
@@ -69,6 +69,8 @@ def _is_even(steps: np.ndarray) -> bool:
 
 
 def _numbers_groups(column: Column, role: Role, y: np.ndarray | None) -> str | None:
+    if not column.is_whole and role == "candidate":
+        return None
     if names_an_id(column.name) or _CODE_NAME.search(column.name):
         return "its name says so"
     counts = column.counts
@@ -77,14 +79,10 @@ def _numbers_groups(column: Column, role: Role, y: np.ndarray | None) -> str | N
     low, high = column.distinct[[0, -1]]
     if low >= 10_000 and counts[column.distinct % 5 > 0].sum() > counts.sum() / 2:
         return "many people share each of its long numbers"
-    is_dense = len(counts) > (high - low) / 2
-    if (
-        y is not None
-        and (is_dense or low >= 100 or role != "candidate")
-        and _chance_of_jumps(column, y) < CHANCE[role]
-    ):
+    may_be_codes = low >= 100 or (low <= 1 and len(counts) > high / 2) or role != "candidate"
+    if y is not None and may_be_codes and _chance_of_jumps(column, y) < CHANCE[role]:
         return "the outcome jumps from each number to the next, along no curve"
-    is_numbered = low in (0, 1, 101, 1001) and high - low < len(counts)
+    is_numbered = column.is_whole and low in (0, 1, 101, 1001) and high - low < len(counts)
     has_tail = np.median(counts[-max(3, len(counts) // 5) :]) < np.median(counts) / 2
     if role == "adjusted for" and is_numbered and not has_tail:
         return "it runs 1, 2, 3 and so on, without the tail that a count has"

@@ -24,6 +24,12 @@ def public_levels(column: Column, declared: Declaration) -> tuple[str, ...]:
     rare = np.flatnonzero(column.counts < FEWEST_PEOPLE).tolist()
     if not rare or column.ordered:
         return column.levels
+    if (
+        column.is_whole
+        and 2 < len(column.distinct) <= FEW_VALUES + 1
+        and not np.diff(column.distinct, 2).any()
+    ):
+        return column.levels  # grades in even steps, as on Karnofsky's scale
     listed = {column.find(value) for value in declared.mentioned}
     private = [
         index

@@ -355,6 +355,8 @@ def test_nothing_that_few_people_have_is_spelled_out(people, rng, prepare, draft
         assert not re.search(r"(?i)lighthouse|falconer|73\.5|3\.14|812", text)
     assert sorted(tally(confounded, "job").values())[:2] == [1, 2]
     assert variable(confounded, "grade").levels == ("1", "2", "3", "4")
+    scale = with_cells(people.assign(x=10 * rng.integers(5, 11, PEOPLE)), "x", 40)
+    assert tally(prepare(scale), "x")["40"] == 1
     assert "falconer" in tally(prepare(frame, variables={"job": {"real_values": ["falconer"]}}), "job")
 
 
