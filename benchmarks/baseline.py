@@ -13,7 +13,7 @@ from pathlib import Path
 
 from processes import RISKPIPE, cost
 
-from riskpipe.process import ONE_THREAD
+from riskpipe.runner.process import ONE_THREAD
 
 cohort, *scripts = (Path(argument).resolve() for argument in sys.argv[1:])
 os.environ.update(ONE_THREAD)

@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from riskpipe.data.newusers import write_cohort
+import riskpipe
 
 SETTINGS = """
 people: {file: people.csv, id: id}
@@ -69,7 +69,7 @@ def measure(many_tests: bool, rows: int = 10_000_000) -> None:
             start = time.process_time()
             pd.read_csv(folder / "labs.csv")
             middle = time.process_time()
-            cohort = write_cohort(folder / "cohort.yaml").cohort
+            cohort = riskpipe.cohort(folder / "cohort.yaml").cohort
             rounds.append((middle - start, time.process_time() - middle))
     reading, building = np.min(rounds, axis=0)
     print("each round:", ", ".join(f"{ours:.2f} s / {theirs:.2f} s" for theirs, ours in rounds))

@@ -10,10 +10,12 @@ import sys
 
 import numpy as np
 
-from riskpipe import procedure
-from riskpipe.dataset import Dataset, Outcome, Variable
+from riskpipe.dataset import Dataset, Variable
+from riskpipe.designs.continuous import Continuous
+from riskpipe.designs.response import Outcome
+from riskpipe.method import procedure
+from riskpipe.method.model.encoding import encode
 from riskpipe.runner import Runner
-from riskpipe.stages.encode import encode
 from riskpipe.study.method import MethodSettings
 
 NORMAL, SKEWED, COMMON, RARE, NOMINAL = (np.arange(k, 100, 5) for k in range(5))
@@ -67,7 +69,7 @@ def cohort(scenario: str, effect: float, people: int, rng: np.random.Generator) 
         x[:, :25][rng.random((people, 25)) < 0.35] = np.nan
     kinds = [("numeric", ""), ("numeric", ""), ("binary", "ab"), ("binary", "ab"), ("nominal", "abcd")] * 20
     variables = tuple(Variable(f"x{j}", kind, levels=tuple(levels)) for j, (kind, levels) in enumerate(kinds))
-    return Dataset(np.asfortranarray(x), y, variables, Outcome("y", "continuous"))
+    return Dataset(np.asfortranarray(x), Continuous(y, Outcome("y")), variables)
 
 
 def main(cohorts: int = 200, people: int = 400) -> None:

@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from riskpipe import evaluation, procedure
+from riskpipe.checks import held_out
+from riskpipe.commands.demo import simulated_cohort
 from riskpipe.data import open_study
-from riskpipe.demo import simulated_cohort
-from riskpipe.findings import conclude
+from riskpipe.method import procedure
+from riskpipe.method.findings import conclude
+from riskpipe.method.model.encoding import encode
 from riskpipe.runner import Runner
-from riskpipe.stages.encode import encode
 from riskpipe.stats.firth import Firth
 
 PEOPLE, EVENTS = 1265, 50
@@ -57,17 +58,20 @@ def verdicts():
     for seed in range(20):
         (dataset, study), rng = noise(seed), np.random.default_rng(seed)
         encoding = encode(dataset)
-        shuffled = (replace(dataset, y=rng.permutation(dataset.y)) for _ in range(100))
+        shuffled = (
+            replace(dataset, response=dataset.response.take(rng.permutation(len(dataset))))
+            for _ in range(100)
+        )
         alarms += [bool(procedure.claim(each, encoding, study, Runner(1)).supported) for each in shuffled]
     print(f"any finding in {np.mean(alarms):.3f} ± {stats.sem(alarms):.3f} of {len(alarms)} outcomes")
 
 
-def held_out():
+def on_held_out():
     light = {"lasso": {"resamples": 50}, "trees": {"tune": False, "count": 25}}
     tables, pairs = [], []
     for seed in range(60):
         dataset, study = noise(seed, **light)
-        tables.append(evaluation.evaluate(dataset, study, Runner(seed))["performance"])
+        tables.append(held_out.evaluate(dataset, study, Runner(seed))["performance"])
         findings = conclude(procedure.fit(dataset, study, Runner(seed)), Runner(seed))
         pairs.append(bool(findings.interaction_estimates))
     print(pd.concat(tables).groupby("model").auc.agg(["mean", "sem"]).round(3))
@@ -75,4 +79,4 @@ def held_out():
 
 
 for name in sys.argv[1:] or ["tails", "verdicts", "held-out"]:
-    {"tails": tails, "verdicts": verdicts, "held-out": held_out}[name]()
+    {"tails": tails, "verdicts": verdicts, "held-out": on_held_out}[name]()

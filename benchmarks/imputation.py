@@ -11,8 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from riskpipe.dataset import Dataset, Outcome, Variable
-from riskpipe.stages.imputation import impute
+from riskpipe.dataset import Dataset, Variable
+from riskpipe.designs.continuous import Continuous
+from riskpipe.designs.response import Outcome
+from riskpipe.method.model.imputation import impute
 
 PEOPLE, SWEEPS = 500, 5
 KINDS = ["numeric"] * 90 + ["binary"] * 40 + ["nominal"] * 10
@@ -34,7 +36,7 @@ def cohort(rng: np.random.Generator) -> Dataset:
     values[:, 130:] = np.digitize(values[:, 130:], [-0.6, 0.6])
     values[rng.random(values.shape) < 0.1] = np.nan
     variables = tuple(Variable(f"x{j}", kind) for j, kind in enumerate(KINDS))
-    return Dataset(values, y, variables, Outcome("y", "continuous"))
+    return Dataset(values, Continuous(y, Outcome("y")), variables)
 
 
 def main() -> None:
@@ -45,7 +47,7 @@ def main() -> None:
     ours = time.process_time() - start
     with tempfile.TemporaryDirectory() as folder:
         data, script = Path(folder, "data.csv"), Path(folder, "mice.R")
-        np.savetxt(data, np.c_[dataset.values, dataset.y], delimiter=",")
+        np.savetxt(data, np.c_[dataset.values, dataset.response.y], delimiter=",")
         script.write_text(MICE % SWEEPS)
         printed = subprocess.run(["Rscript", script, data], capture_output=True, text=True, check=True).stdout
     print(f"riskpipe: {ours:.2f} s for one imputation of {SWEEPS} sweeps")

@@ -12,12 +12,13 @@ from peers import in_r, timed
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
+from riskpipe.commands.demo import simulated_cohort
 from riskpipe.data import load
-from riskpipe.demo import simulated_cohort
+from riskpipe.method.model.encoding import all_in_groups, encode
+from riskpipe.method.ranking.matrix import Matrix
+from riskpipe.method.ranking.penalty import Penalised
+from riskpipe.method.ranking.stability import RESAMPLES_A_TASK, _resample, stability
 from riskpipe.runner import Runner
-from riskpipe.stages.design import Design
-from riskpipe.stages.encode import as_published, encode
-from riskpipe.stages.stability import RESAMPLES_A_TASK, _resample, stability
 from riskpipe.study import load_study
 from riskpipe.study.method import Lasso
 
@@ -37,7 +38,7 @@ result <- list(seconds = seconds(kept <- resample(way[[1]], way[[2]], nrow(count
 """
 
 
-def library_seconds(fit, design: Design, counts: np.ndarray) -> float:
+def library_seconds(fit, design: Matrix, counts: np.ndarray) -> float:
     """Scaling the columns is not counted, nor is the first call."""
     x, problems = design.x[1:].T, []
     for weights in counts:
@@ -71,25 +72,26 @@ def main() -> None:
     outcome = {"column": "cancer", "event": "yes"}
     study = {"data": simulated_cohort(np.random.default_rng(7)), "outcome": outcome, "id": "person"}
     dataset = load(load_study(study)).dataset
-    encoding = as_published(encode(dataset), dataset)
-    design = Design.of(dataset, encoding.usual(list(encoding.forms)))
-    tuned = stability(design, Lasso(resamples=1), Runner(1))
+    encoding = all_in_groups(encode(dataset), dataset)
+    design = Matrix.of(dataset, encoding.usual(list(encoding.forms)))
+    tuned = stability(dataset, design, Lasso(resamples=1), Runner(1))
+    path = tuned.curve.penalties[: tuned.curve.least + 1]
+    bootstrap = partial(dataset.sampling.bootstrap, dataset.response)
     print(
         f"{len(design.y):,} people, {len(design.x) - 1} columns, {np.count_nonzero(tuned.beta[1:])} selected"
     )
 
-    rng, shared = np.random.default_rng(2), (design, tuned.penalty, tuned.beta)
+    rng, shared = np.random.default_rng(2), (Penalised(design), bootstrap, path[-1], tuned.beta)
     task = partial(_resample, shared, range(RESAMPLES_A_TASK), rng)
     ours, totals = timed(lambda: sum(task() for _ in range(RESAMPLES // RESAMPLES_A_TASK)))
     rng = np.random.default_rng(2)
-    counts = np.array([design.family.bootstrap(design.y, rng) for _ in range(RESAMPLES)])
-    path = tuned.penalties[tuned.penalties >= tuned.penalty]
+    counts = np.array([bootstrap(rng) for _ in range(RESAMPLES)])
     glmnet = in_r(GLMNET, x=design.x[1:].T, y=design.y, counts=counts, path=path)
     frequency = (design.by_candidate(np.c_[np.zeros(RESAMPLES), glmnet["kept"]]) > 0).mean(axis=0)
     print(f"riskpipe: {ours:.2f} s")
     print(f"glmnet: {glmnet['seconds']:.2f} s, {glmnet['seconds'] / ours:.1f} times as long")
     print(f"largest difference in selection frequency: {np.abs(frequency - totals[0] / RESAMPLES).max():.3f}")
-    for name, fit in libraries(tuned.penalty, len(design.y)).items():
+    for name, fit in libraries(path[-1], len(design.y)).items():
         seconds = library_seconds(fit, design, counts[:LIBRARY_RESAMPLES]) * RESAMPLES / LIBRARY_RESAMPLES
         print(
             f"{name}, from {LIBRARY_RESAMPLES} resamples: {seconds:.2f} s, {seconds / ours:.1f} times as long"

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from riskpipe.data.check import check
+from riskpipe.commands.checking import check
 from riskpipe.study import load_study
 
 

@@ -12,12 +12,14 @@ from pathlib import Path
 import numpy as np
 
 import riskpipe
-from riskpipe.dataset import Dataset, Outcome, Variable
-from riskpipe.demo import simulated_cohort, write_demo
-from riskpipe.results import Results
+from riskpipe.commands.demo import simulated_cohort, write_demo
+from riskpipe.dataset import Dataset, Variable
+from riskpipe.designs.binary import Binary
+from riskpipe.designs.response import Outcome
+from riskpipe.method.model.encoding import encode
+from riskpipe.results.saved import Results
 from riskpipe.runner import Runner
 from riskpipe.runner.tasks import Inline
-from riskpipe.stages.encode import encode
 from riskpipe.tables.description import characteristics, missing_patterns, missingness
 
 QUICK = {"lasso": {"resamples": 10, "folds": 2}, "trees": {"tune": False, "count": 5, "folds": 2}}
@@ -57,7 +59,7 @@ def large_cohort(people: int = 100_000, predictors: int = 500) -> Dataset:
     values[rng.random(values.shape) < 0.05] = np.nan
     kinds = [{"kind": "binary", "levels": ("0", "1")}, {"kind": "numeric"}]
     variables = tuple(Variable(f"x{j}", **kinds[j % 2]) for j in range(predictors))
-    return Dataset(values, 1.0 * (rng.random(people) < 0.04), variables, Outcome("y"))
+    return Dataset(values, Binary(1.0 * (rng.random(people) < 0.04), Outcome("y")), variables)
 
 
 def main(folder: Path) -> None:

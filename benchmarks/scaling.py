@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from processes import RISKPIPE, cost, write_study
 
-from riskpipe.demo import simulated_cohort
+from riskpipe.commands.demo import simulated_cohort
 
 SIZES = ["1265,138,50", "12650,138,500", "1265,1380,50", "100000,500,500"]
 

@@ -12,10 +12,10 @@ from dataclasses import replace
 import numpy as np
 from peers import in_r, timed
 
+from riskpipe.experiments.simulation.truth import Scenario, Truth
+from riskpipe.method.model.encoding import encode
+from riskpipe.method.selectors import SELECTORS, Sample
 from riskpipe.runner import Runner
-from riskpipe.selectors import SELECTORS, Sample
-from riskpipe.simulation.cohorts import Scenario, Truth
-from riskpipe.stages.encode import encode
 from riskpipe.study.method import MethodSettings
 
 PATIENCE, LEAST_SECONDS = 2, 10
@@ -79,7 +79,11 @@ def main(arguments: list[str]) -> None:
                 if method in PEERS and (method, kind) != ("best_subset", "binary"):
                     package, call = PEERS[method]
                     limit = max(PATIENCE * seconds, LEAST_SECONDS)
-                    data = {"x": sample.dataset.values, "y": sample.dataset.y, "fold": sample.fold + 1}
+                    data = {
+                        "x": sample.dataset.values,
+                        "y": sample.dataset.response.y,
+                        "fold": sample.fold + 1,
+                    }
                     peer = in_r(SCRIPT.format(package=package, call=call, limit=limit), **data)
                     over, peer = ("over ", limit) if peer < 0 else ("", peer)
                     line += f"   {package} {over}{peer:.3f} s, {over}{peer / seconds:.1f} times as long"

@@ -9,12 +9,14 @@ import sys
 import numpy as np
 from scipy import special
 
-from riskpipe.dataset import Cohort, Dataset, Outcome, Variable
-from riskpipe.procedure import claim
+from riskpipe.checks.subgroups import compare_groups, split
+from riskpipe.dataset import Cohort, Dataset, Variable
+from riskpipe.designs.binary import Binary
+from riskpipe.designs.response import Outcome
+from riskpipe.method.model.encoding import encode
+from riskpipe.method.procedure import claim
 from riskpipe.runner import Runner
-from riskpipe.stages.encode import encode
 from riskpipe.study.method import MethodSettings
-from riskpipe.subgroups import compare_groups, split
 
 
 def cohort(rng: np.random.Generator, factors: int) -> Cohort:
@@ -24,7 +26,7 @@ def cohort(rng: np.random.Generator, factors: int) -> Cohort:
     variables = [Variable(f"x{j}", "numeric") for j in range(20)]
     variables += [Variable(f"x{j}", "binary", levels=("0", "1")) for j in range(20, 40)]
     groups = dict(zip("abc", np.split(np.arange(1800), [300, 900]), strict=True))
-    return Cohort(Dataset(values, y * 1.0, tuple(variables), Outcome("y")), subgroups=groups)
+    return Cohort(Dataset(values, Binary(y * 1.0, Outcome("y")), tuple(variables)), subgroups=groups)
 
 
 def errors(seed: int, factors: int) -> tuple[float, bool]:

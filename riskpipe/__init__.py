@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from riskpipe.notices import UserError
 
 if TYPE_CHECKING:
-    from riskpipe.api import audit, cohort, compare, rebuild_report, run, simulate
+    from riskpipe.commands.api import audit, cohort, compare, rebuild_report, run, simulate
 
 __version__ = "0.1.0"
 __all__ = ["UserError", "audit", "cohort", "compare", "rebuild_report", "run", "simulate"]
@@ -15,5 +15,5 @@ __all__ = ["UserError", "audit", "cohort", "compare", "rebuild_report", "run", "
 def __getattr__(name: str) -> Any:
     """Load the numerical libraries only when they are first needed."""
     if name in __all__:
-        return getattr(import_module("riskpipe.api"), name)
+        return getattr(import_module("riskpipe.commands.api"), name)
     raise AttributeError(f"module 'riskpipe' has no attribute {name!r}")

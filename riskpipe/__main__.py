@@ -1,3 +1,3 @@
-from riskpipe.cli import main
+from riskpipe.commands.cli import main
 
 main()

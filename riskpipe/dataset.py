@@ -1,14 +1,21 @@
 """The cohort as the analysis sees it: typed, unencoded, with its gaps intact."""
 
 import hashlib
-from dataclasses import dataclass, field, replace
+import re
+from dataclasses import asdict, dataclass, field, replace
 from typing import Literal, Self
 
 import numpy as np
 
+from riskpipe.designs.response import Response
+from riskpipe.designs.sampling import Sampling
 from riskpipe.notices import Notice
 
 FEW_PEOPLE = 5  # fewer may stand behind no value, mean or name that is shown
+
+UNEXPOSED = re.compile(
+    r"(?i)(no|not|non|none|never|false|absent|neg|negative|normal|control|unexposed|nein)\b|non-?smok|[n−-]$"
+)
 
 Kind = Literal["binary", "ordinal", "nominal", "numeric"]
 Role = Literal["candidate", "adjusted for", "prespecified"]
@@ -32,43 +39,40 @@ class Variable:
 
 
 @dataclass(frozen=True)
-class Outcome:
-    name: str
-    kind: Literal["binary", "continuous"] = "binary"
-    label: str = ""
-    unit: str = ""
-    event: str = ""  # as spelled in the data
-
-
-@dataclass(frozen=True)
 class Dataset:
     """`values` is people × variables: numbers as measured, level indices otherwise, NaN for a gap."""
 
     values: np.ndarray
-    y: np.ndarray  # floats with no gaps; 1 for the event and 0 for its absence where binary
+    response: Response
     variables: tuple[Variable, ...]
-    outcome: Outcome
+    sampling: Sampling = field(default_factory=Sampling)
 
     def __len__(self) -> int:
-        return len(self.y)
+        return len(self.values)
 
     @property
     def events(self) -> int | None:
-        return int(self.y.sum()) if self.outcome.kind == "binary" else None
+        return self.response.events
+
+    def folds(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        return self.sampling.folds(self.response, count, rng)
 
     def having(self, *roles: Role) -> list[int]:
         return [j for j, variable in enumerate(self.variables) if variable.role in roles]
 
     def take(self, rows: np.ndarray) -> Self:
-        return replace(self, values=np.asfortranarray(self.values[rows]), y=self.y[rows])
+        return replace(self, values=np.asfortranarray(self.values[rows]), response=self.response.take(rows))
 
     def keep(self, columns: list[int]) -> Self:
         variables = tuple(self.variables[j] for j in columns)
         return replace(self, values=np.asfortranarray(self.values[:, columns]), variables=variables)
 
     def digest(self) -> str:
-        digest = hashlib.sha256(repr((self.variables, self.outcome)).encode())
-        for column in (self.y, *self.values.T):
+        """Saved results are recognised by it, so its spelling must not change."""
+        outcome = {"name": "", "kind": self.response.kind} | asdict(self.response.outcome)
+        spelled = ", ".join(f"{key}={value!r}" for key, value in outcome.items())
+        digest = hashlib.sha256(f"({self.variables!r}, Outcome({spelled}))".encode())
+        for column in (*self.response.columns, *self.values.T):
             digest.update(column.tobytes())
         return digest.hexdigest()
 
@@ -78,6 +82,7 @@ class FlowStep:
     step: str  # such as "In the file" or "Outcome missing"
     excluded: int
     remaining: int
+    unmatched: int = 0  # people who stay, though a joined file has no row for them
 
 
 @dataclass(frozen=True)

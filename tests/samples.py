@@ -2,11 +2,14 @@
 
 import numpy as np
 
-from riskpipe.dataset import Dataset, Outcome, Variable
+from riskpipe.dataset import Dataset, Variable
+from riskpipe.designs.binary import Binary
+from riskpipe.designs.continuous import Continuous
+from riskpipe.designs.response import Outcome
+from riskpipe.method.model.encoding import encode
+from riskpipe.method.selectors import SELECTORS, Sample
 from riskpipe.runner import Runner
-from riskpipe.selectors import SELECTORS, Sample
-from riskpipe.stages.encode import encode
-from riskpipe.study.comparison import Compare
+from riskpipe.study.compare_settings import Compare
 from riskpipe.study.method import MethodSettings
 
 
@@ -20,8 +23,8 @@ def dataset_of(x, y, forced=(), nominal=(), curved=False):
         role = "adjusted for" if j in forced else "candidate"
         form = "line" if j in forced and not curved else "any"
         variables.append(Variable(f"x{j + 1}", kind, role, levels=levels, form=form))
-    outcome = Outcome("y", "binary" if set(y) == {0, 1} else "continuous")
-    return Dataset(x, y, tuple(variables), outcome)
+    response = Binary if set(y) == {0, 1} else Continuous
+    return Dataset(x, response(y, Outcome("y")), tuple(variables))
 
 
 def sample_of(x, y, forced=(), nominal=(), curved=False, **compare):

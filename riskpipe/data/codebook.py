@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from riskpipe.data.frames import spell
 from riskpipe.data.log import some
 from riskpipe.data.numbers import GAPS, number
-from riskpipe.data.readers import read_table
+from riskpipe.data.readers.formats import read_table
+from riskpipe.data.readers.frames import spell
 from riskpipe.data.table import MAX_COLUMNS
 from riskpipe.notices import UserError
 from riskpipe.study.values import tidy

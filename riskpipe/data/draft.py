@@ -10,22 +10,22 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from riskpipe.data import suspicions, unusable
-from riskpipe.data.cleaning import Cleaner
+from riskpipe.data.cleaning import suspicions, unusable
+from riskpipe.data.cleaning.cleaner import Cleaner
+from riskpipe.data.cleaning.column import MAX_LEVELS, Column, truth
+from riskpipe.data.cleaning.examination import Examination
+from riskpipe.data.cleaning.leaks import measure_leak
+from riskpipe.data.cleaning.rare import public_levels
+from riskpipe.data.cleaning.roles import no_column, predictor_roles
+from riskpipe.data.cleaning.variables import kind_of
 from riskpipe.data.codebook import Entry, read_codebook
-from riskpipe.data.column import MAX_LEVELS, Column, truth
-from riskpipe.data.examination import Examination
-from riskpipe.data.leaks import measure_leak
 from riskpipe.data.log import Log, quoted, some
 from riskpipe.data.numbers import FEW_VALUES
 from riskpipe.data.prepare import load
 from riskpipe.data.questions import Question, inline
-from riskpipe.data.rare import FEWEST_PEOPLE, public_levels
-from riskpipe.data.readers import read_table
-from riskpipe.data.roles import no_column, predictor_roles
+from riskpipe.data.readers.formats import read_table
 from riskpipe.data.table import MAX_ROWS, UNNAMED, Table
-from riskpipe.data.variables import kind_of
-from riskpipe.dataset import Role
+from riskpipe.dataset import FEW_PEOPLE, Role
 from riskpipe.notices import UserError
 from riskpipe.study import Study, load_settings, load_study
 from riskpipe.study.declarations import Declaration
@@ -93,7 +93,9 @@ def init(
     except UserError as error:
         return "\n".join([*lines, "", "Before it can run:", *error.problems])
     if (events := cohort.dataset.events) is not None:
-        lines.append(f"The event is {outcome} = {cohort.dataset.outcome.event}: {events:,} people have it.")
+        lines.append(
+            f"The event is {outcome} = {cohort.dataset.response.outcome.event}: {events:,} people have it."
+        )
     lines += [
         "",
         "Exclude whatever was recorded after the outcome: the data can show only the plainest cases.",
@@ -402,9 +404,9 @@ def _values(column: Column, declared: Declaration) -> str:
     if column.is_text or len(column.distinct) <= FEW_VALUES:
         levels = np.array(public_levels(column, declared), object)
         return replace(column, distinct=levels).tally(FEW_VALUES)
-    if column.observed < 4 * FEWEST_PEOPLE:
+    if column.observed < 4 * FEW_PEOPLE:
         return "few values"
-    ranks = [FEWEST_PEOPLE, column.observed + 1 - FEWEST_PEOPLE]
+    ranks = [FEW_PEOPLE, column.observed + 1 - FEW_PEOPLE]
     low, high = column.distinct[np.searchsorted(column.counts.cumsum(), ranks)]
     step = 10 ** np.floor(np.log10((high - low) / 3 or 1))
     return f"mostly {np.floor(low / step) * step:.10g} to {np.ceil(high / step) * step + 0:.10g}"

@@ -15,7 +15,7 @@ class Log:
     notices: list[Notice] = field(default_factory=list)
     values_must_occur: bool = True  # in the main file, a value that nobody has is likely misspelt
     questions: list[Question] = field(default_factory=list)
-    locate: Callable[[int], str] = str  # the file and line of a row
+    locate: Callable[[int, str], str] = lambda row, _: f"Row {row + 1}"
 
     def absent_value(self, variable: str, problem: str, value: str) -> None:
         if self.values_must_occur:
@@ -29,7 +29,7 @@ class Log:
     def ask(self, question: Question | None) -> None:
         if question:
             self.questions.append(question)
-            self.stop(f"{self.locate(question.row)}: {question}")
+            self.stop(f"{self.locate(question.row, question.column)}: {question}")
 
     def note(
         self, variable: str, action: str, reason: str, people: int | None = None, warning: bool = False

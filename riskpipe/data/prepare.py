@@ -8,19 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from riskpipe.data import people
-from riskpipe.data.cleaning import OTHER_SPELLINGS
-from riskpipe.data.column import Column
-from riskpipe.data.examination import Examination
+from riskpipe.data.cleaning import people
+from riskpipe.data.cleaning.cleaner import OTHER_SPELLINGS
+from riskpipe.data.cleaning.column import Column
+from riskpipe.data.cleaning.examination import Examination
+from riskpipe.data.cleaning.outcome import read_outcome
+from riskpipe.data.cleaning.predictors import check_leaks, select_predictors
+from riskpipe.data.cleaning.roles import check_names, no_column, predictor_roles
+from riskpipe.data.cleaning.variables import describe, values_like, write_values
 from riskpipe.data.log import Log
-from riskpipe.data.outcome import read_outcome
-from riskpipe.data.predictors import check_leaks, select_predictors
-from riskpipe.data.readers import read_table
-from riskpipe.data.roles import check_names, no_column, predictor_roles
+from riskpipe.data.readers.joining import read_joined
 from riskpipe.data.table import MAX_ROWS
 from riskpipe.data.threads import each
-from riskpipe.data.variables import describe, values_like, write_values
 from riskpipe.dataset import Cohort, Dataset, Variable
+from riskpipe.designs.sampling import Sampling
 from riskpipe.notices import Notice, UserError
 from riskpipe.study import Study, load_study
 from riskpipe.study.declarations import Declaration
@@ -44,11 +45,10 @@ def open_study(settings: str | PathLike[str] | Mapping[str, Any] | Study) -> tup
 
 def load(study: Study) -> Cohort:
     """Raises one `UserError` with everything that must be mended."""
-    table, log = read_table(study.data, max_rows=MAX_ROWS), Log()
+    joined = read_joined(study.data, study.id, MAX_ROWS)
+    table, log = joined.table, Log(notices=list(joined.notices))
     examined = Examination(table, study, log)
     check_names(examined.table, study, log)
-    if table.code_page:
-        log.note("", f"read as {table.code_page}", "if letters look wrong, give `encoding` under `data`")
     roles = examined.select(predictor_roles(examined.table, study, log))
     examined.question(roles)
     columns, flow = examined.columns, examined.flow
@@ -59,7 +59,7 @@ def load(study: Study) -> Cohort:
     predictors, dropped = select_predictors(columns, roles, rows, study, log)
     variables = tuple(describe(column, roles[column.name], study, log) for column in predictors)
     if outcome:
-        check_leaks(predictors, outcome[1], roles, study, log)
+        check_leaks(predictors, outcome.y, roles, study, log)
     if not log.problems and all(variable.role == "adjusted for" for variable in variables):
         reasons = "".join(f" `{name}` is {reason}." for name, reason in list(dropped.items())[:5])
         log.stop(f"{table.name} has no predictor left to test.{reasons}")
@@ -78,15 +78,16 @@ def load(study: Study) -> Cohort:
         range(len(variables)),
         len(rows),
     )
-    dataset = Dataset(values, outcome[1][order], variables, outcome[0])
+    dataset = Dataset(values, outcome.take(order), variables, Sampling(study.design == "case-control"))
     notices = _public(log.notices, variables, columns[name].take(rows))
-    return Cohort(dataset, tuple(flow.steps), dropped, notices, subgroups, _sha256(study.data))
+    return Cohort(dataset, (*joined.flow, *flow.steps[1:]), dropped, notices, subgroups, _sha256(study.data))
 
 
 def load_like(study: Study, cohort: Cohort) -> Cohort:
     """The `validate_on` file, in exactly the variables and levels of `cohort`."""
     assert study.validate_on
-    table, log = read_table(study.validate_on, max_rows=MAX_ROWS), Log(values_must_occur=False)
+    joined = read_joined(study.validate_on, study.id, MAX_ROWS)
+    table, log = joined.table, Log(notices=list(joined.notices), values_must_occur=False)
     name, variables = study.outcome.column, cohort.dataset.variables
     needed = [name, *(column for criterion in study.eligibility for column in criterion.columns)]
     declarations = {variable.name: _declared_like(variable, study) for variable in variables}
@@ -113,9 +114,9 @@ def load_like(study: Study, cohort: Cohort) -> Cohort:
         else:
             log.note(variable.name, "missing for everyone", "not in the validation file", warning=True)
     log.raise_problems()
-    dataset = replace(cohort.dataset, values=values, y=outcome[1][order])
+    dataset = replace(cohort.dataset, values=values, response=outcome.take(order))
     notices = _public(log.notices, variables, columns[name].take(rows))
-    return Cohort(dataset, tuple(flow.steps), {}, notices, {}, _sha256(study.validate_on))
+    return Cohort(dataset, (*joined.flow, *flow.steps[1:]), {}, notices, {}, _sha256(study.validate_on))
 
 
 def _declared_like(variable: Variable, study: Study) -> Declaration:
@@ -138,8 +139,9 @@ def _public(notices: list[Notice], variables: tuple[Variable, ...], outcome: Col
     )
 
 
-def _sha256(source: Source) -> str:
-    if source.file is None:
-        return ""
-    with source.file.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _sha256(sources: tuple[Source, ...]) -> str:
+    digests = []
+    for path in filter(None, (source.file for source in sources)):
+        with path.open("rb") as file:
+            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return " ".join(digests)

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from riskpipe.data.frames import spell
+from riskpipe.data.readers.frames import spell
 
 
 @dataclass(frozen=True)

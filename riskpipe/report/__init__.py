@@ -9,7 +9,7 @@ from riskpipe.report.contents import compose
 from riskpipe.report.drawing import Picture, render
 from riskpipe.report.page import page
 from riskpipe.report.workbook import workbook
-from riskpipe.results import Results
+from riskpipe.results.saved import Results
 from riskpipe.runner import Runner
 
 

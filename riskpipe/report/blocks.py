@@ -1,7 +1,7 @@
 """What a report is made of, whatever its format. All text is plain: nothing in it is ever markup."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
 
@@ -48,6 +48,7 @@ class Table:
     columns: Sequence[str]
     rows: Sequence[Row]
     notes: Sequence[str] = ()
+    _: KW_ONLY
     text_columns: Sequence[int] = (0,)  # the others hold numbers, and are set to the right
     searchable: bool = False  # and sortable, in a browser
 
@@ -74,10 +75,10 @@ Block = Heading | Paragraph | Bullets | Facts | Table | Figure | Folded
 class Section:
     title: str
     blocks: Sequence[Block]
+    _: KW_ONLY
     headlines: Sequence[str] = ()  # sentences for the first screen
     warnings: Sequence[str] = ()  # for the first screen: what changes the reading
     methods: Sequence[str] = ()  # paragraphs for the Methods
-    references: Mapping[str, str] = field(default_factory=dict)  # by the words that cite them: "Firth 1993"
     in_word: bool = True
 
 

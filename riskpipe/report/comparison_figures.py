@@ -94,7 +94,7 @@ def upset(sets: pd.DataFrame, members: Sequence[Sequence[str]], totals: pd.Serie
     across, down = np.indices(inside.shape).reshape(2, -1)
     dots.scatter(across, down, c=np.where(inside.ravel(), INK, FAINT), s=22)
     dots.vlines(x, [y[row].min() for row in inside], [y[row].max() for row in inside], INK, linewidth=0.9)
-    names = [fitted(each[0], 1.7) + f" +{len(each) - 1}" * (len(each) > 1) for each in members]
+    names = [fitted(each[0], 1.7) + (f" +{len(each) - 1}" if len(each) > 1 else "") for each in members]
     dots.set_xticks(x, names, rotation=55, ha="right", rotation_mode="anchor")
     dots.set(yticks=y, yticklabels=totals.index, ylim=(len(y) - 0.4, -0.6), xlim=(-0.6, max(len(x), 8) - 0.4))
     dots.tick_params(length=0, labelsize=SMALL + 1)

@@ -3,71 +3,74 @@
 from collections.abc import Callable
 
 from riskpipe.report.blocks import Report, Section
+from riskpipe.report.profiles.default import DEFAULT
+from riskpipe.report.profiles.published import PUBLISHED
 from riskpipe.report.sections import (
     audit,
+    by_subgroup,
     candidates,
-    comparison,
-    dose_response,
+    compared,
     estimates,
-    interactions,
     methods,
     missing,
+    pairs,
     people,
     performance,
     preparation,
-    provenance,
-    sensitivity,
-    simulation,
+    replication,
+    robustness,
+    shapes,
+    simulated,
+    sources,
     stages,
     strobe,
-    subgroups,
     summary,
-    validation,
 )
 from riskpipe.report.words import Words
-from riskpipe.results import Results
+from riskpipe.results.saved import Results
 
+PROFILES = {"default": DEFAULT, "published": PUBLISHED}
 # Each section, with the table that it needs. The summary comes before them, and the Methods after.
 SECTIONS: list[tuple[str, Callable[[Results, Words], Section | None]]] = [
     ("flow", people.section),
-    ("odds_ratios", estimates.section),
-    ("effects", estimates.section),
-    ("dose_response", dose_response.section),
-    ("sensitivity", sensitivity.section),
-    ("subgroups", subgroups.section),
-    ("validation_findings", validation.section),
+    ("factors", estimates.section),
+    ("dose_response", shapes.section),
+    ("sensitivity", robustness.section),
+    ("subgroups", by_subgroup.section),
+    ("validation_findings", replication.section),
     ("missingness", missing.section),
     ("performance", performance.section),
-    ("interactions", interactions.section),
+    ("interactions", pairs.section),
     ("audit", audit.section),
-    ("selection", comparison.section),
-    ("simulation", simulation.section),
+    ("selection", compared.section),
+    ("simulation", simulated.section),
     ("rankings", stages.section),
     ("rankings", candidates.section),
     ("preparation", preparation.section),
 ]
 
 
+def words_for(results: Results) -> Words:
+    return Words(results, PROFILES[results.summary.get("profile", "default")])
+
+
 def compose(results: Results) -> Report:
-    words, ran = Words.of(results), "run" in results.summary["commands"]
+    words, ran = words_for(results), "run" in results.summary["commands"]
     made = (make(results, words) for table, make in SECTIONS if table in results.tables)
     body = [section for section in made if section]
     sections = [summary.section(results, words, body), *body, methods.section(results, words, body)]
     appendix = [estimates.appendix(results, words), strobe.section(results, words, body)] if ran else []
     sections += filter(None, appendix)
-    sections += filter(None, [methods.references(sections), provenance.section(results, words)])
-    title = (
-        results.summary.get("title")
-        or f"{'Risk factors for' if words.binary else 'Predictors of'} {words.outcome}"
-    )
+    sections += filter(None, [methods.references(sections), sources.section(results, words)])
+    title = results.summary.get("title") or f"{words.wording.title} {words.outcome}"
     return Report(title, _subtitle(results, words), sections)
 
 
 def _subtitle(results: Results, words: Words) -> str:
     parts = [
-        "Case-control study" * words.case_control,
-        "Published profile" * words.published,
-        "An exploratory search: it finds associations, not causes" * ("rankings" in results.tables),
+        "Case-control study" if words.case_control else "",
+        words.profile.subtitle,
+        "An exploratory search: it finds associations, not causes" if "rankings" in results.tables else "",
         f"riskpipe {results.summary.get('versions', {}).get('riskpipe', '')}".strip(),
     ]
     return " · ".join(filter(None, parts))

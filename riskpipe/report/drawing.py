@@ -86,12 +86,12 @@ def inches(label: str) -> float:
     return (points + wide * FONT_SIZE * 0.4) / 72
 
 
-def fitted(label: str, room: float = 2.4) -> str:
-    """On one line, and within so many inches. It is cut in the middle, as names often differ at the end."""
+def fitted(label: str, most_inches: float = 2.4) -> str:
+    """On one line, and no wider than allowed. It is cut in the middle, as names often differ at the end."""
     label = shown = " ".join(label.split())
     keep = min(len(label), 120)
-    while len(shown) > room * 7 and keep > 4 and (width := inches(shown)) > room:
-        keep = min(keep - 1, int(len(shown) * room / width))
+    while len(shown) > most_inches * 7 and keep > 4 and (width := inches(shown)) > most_inches:
+        keep = min(keep - 1, int(len(shown) * most_inches / width))
         shown = f"{label[: keep * 2 // 3].rstrip()}…{label[-(keep // 3) :].lstrip()}"
     return shown
 

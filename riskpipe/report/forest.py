@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 
+from riskpipe.designs.response import Effect
 from riskpipe.report.drawing import BLUE, FAINT, MUTED, WIDTH, canvas, fitted, inches, log_ticks, widest
+from riskpipe.report.words import Numbers
 
 ROW, FOOT, INDENT = 0.2, 0.48, 0.14  # inches
 REACH = 4  # intervals end in an arrow at this factor beyond the estimates, so that none squeezes the rest
@@ -15,13 +17,12 @@ REACH = 4  # intervals end in an arrow at this factor beyond the estimates, so t
 
 @dataclass(frozen=True)
 class Line:
-    """With no `text` and no estimate, a heading."""
+    """With no `text`, a heading."""
 
     label: str
-    estimate: float = math.nan
-    low: float = math.nan
-    high: float = math.nan
+    numbers: Numbers = (math.nan, math.nan, math.nan)
     text: str = ""
+    _: KW_ONLY
     detail: str = ""  # follows the label, in grey
     colour: str = BLUE
     hollow: bool = False
@@ -29,27 +30,28 @@ class Line:
 
     @property
     def is_heading(self) -> bool:
-        return not self.text and math.isnan(self.estimate)
+        return not self.text
 
 
-def forest(lines: Sequence[Line], axis_label: str, log: bool, text_heading: str = "") -> Any:
-    """With `log`, the estimates are ratios."""
+def forest(lines: Sequence[Line], effect: Effect, text_heading: str = "") -> Any:
     texts = widest([text_heading, *(line.text for line in lines)]) + 0.15
-    room = WIDTH - texts - 2.3
-    details = [fitted(line.detail, max(room * 0.5, room - inches(line.label) - 0.1)) for line in lines]
+    label_width = WIDTH - texts - 2.3
+    details = [
+        fitted(line.detail, max(label_width * 0.5, label_width - inches(line.label) - 0.1)) for line in lines
+    ]
     labels = [
-        fitted(line.label, (WIDTH - texts) * 0.85 if line.is_heading else room - inches(detail))
+        fitted(line.label, (WIDTH - texts) * 0.85 if line.is_heading else label_width - inches(detail))
         for line, detail in zip(lines, details, strict=True)
     ]
     pairs = zip(labels, details, lines, strict=True)
     left = INDENT + 0.12 + max(inches(f"{a}  {b}") for a, b, line in pairs if not line.is_heading)
-    top = ROW * (bool(text_heading) and not lines[0].is_heading)
+    top = ROW if text_heading and not lines[0].is_heading else 0
     places = np.cumsum([1 + 0.35 * (line.is_heading and i > 0) for i, line in enumerate(lines)]) - 0.5
     rows = places[-1] + 0.7
     figure = canvas(height := rows * ROW + FOOT + top, layout=None)
     axes = figure.add_axes((left / WIDTH, FOOT / height, 1 - (left + texts) / WIDTH, rows * ROW / height))
-    _draw_axis(axes, lines, log)
-    axes.set(ylim=(rows, 0), yticks=[], xlabel=axis_label)
+    _draw_axis(axes, lines, effect)
+    axes.set(ylim=(rows, 0), yticks=[], xlabel=effect.axis)
 
     def write(x: float, place: float, words: str, **style: Any) -> None:
         if words:
@@ -63,18 +65,15 @@ def forest(lines: Sequence[Line], axis_label: str, log: bool, text_heading: str 
             write(INDENT, place, label)
             write(left - 0.1, place, detail, ha="right", color=MUTED)
             write(WIDTH - 0.03, place, line.text, ha="right")
-    _draw_marks(axes, lines, places, log)
+    _draw_marks(axes, lines, places, effect.null)
     return figure
 
 
-def _draw_axis(axes: Any, lines: Sequence[Line], log: bool) -> None:
-    null = 1.0 if log else 0.0
-    values = np.array(
-        [null, *(v for line in lines for v in (line.estimate, line.low, line.high, *line.band))]
-    )
+def _draw_axis(axes: Any, lines: Sequence[Line], effect: Effect) -> None:
+    values = np.array([effect.null, *(v for line in lines for v in (*line.numbers, *line.band))], float)
     values = values[np.isfinite(values)]
-    if log:
-        points = np.array([null, *(line.estimate for line in lines)], float)
+    if effect.is_ratio:
+        points = np.array([effect.null, *(line.numbers[0] for line in lines)], float)
         low = max(values.min(), np.nanmin(points) / REACH, 1e-9)
         high = min(values.max(), np.nanmax(points) * REACH, 1e9)
         low, high = min(low, 1 / 1.1), max(high, 1.1)
@@ -88,15 +87,15 @@ def _draw_axis(axes: Any, lines: Sequence[Line], log: bool) -> None:
     axes.spines["left"].set_visible(False)
 
 
-def _draw_marks(axes: Any, lines: Sequence[Line], places: np.ndarray, log: bool) -> None:
+def _draw_marks(axes: Any, lines: Sequence[Line], places: np.ndarray, null: float) -> None:
     limits = axes.get_xlim()
     body = np.array([not line.is_heading for line in lines])
     shown, y = [line for line in lines if not line.is_heading], places[body]
     colours = [line.colour for line in shown]
-    estimates, lows, highs = np.array([(line.estimate, line.low, line.high) for line in shown], float).T
+    estimates, lows, highs = np.array([line.numbers for line in shown], float).T
     # Rules pass beside the rows only, so that a long heading crosses none.
     ticks = [tick for tick in axes.get_xticks() if limits[0] <= tick <= limits[1]]
-    for xs, colour in [(ticks, FAINT), ([float(log)], MUTED)]:
+    for xs, colour in [(ticks, FAINT), ([null], MUTED)]:
         middle = np.tile(y, len(xs))
         axes.vlines(np.repeat(xs, len(y)), middle - 0.5, middle + 0.5, colour, lw=0.7, zorder=1)
     axes.hlines(y, *np.clip([line.band for line in shown], *limits).T, colours, lw=6, alpha=0.25)

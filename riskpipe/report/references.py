@@ -10,8 +10,14 @@ REFERENCES = {
     "Breiman 2001": "Breiman L. Random forests. Mach Learn 2001;45:5–32.",
     "Chen and Guestrin 2016": "Chen T, Guestrin C. XGBoost: a scalable tree boosting system. Proc 22nd ACM "
     "SIGKDD Int Conf Knowl Discov Data Min 2016:785–794.",
+    "Cochran 1954": "Cochran WG. The combination of estimates from different experiments. "
+    "Biometrics 1954;10:101–129.",
     "Dahia et al. 2025": "Dahia, Konduru, Barreto. Preprint, 2025. doi:10.21203/rs.3.rs-7741957/v1.",
+    "Fan 2001": "Fan J, Li R. Variable selection via nonconcave penalized likelihood and its oracle "
+    "properties. J Am Stat Assoc 2001;96:1348–1360.",
     "Firth 1993": "Firth D. Bias reduction of maximum likelihood estimates. Biometrika 1993;80:27–38.",
+    "Friedman 2010": "Friedman J, Hastie T, Tibshirani R. Regularization paths for generalized linear models "
+    "via coordinate descent. J Stat Softw 2010;33(1):1–22.",
     "Genovese et al. 2006": "Genovese CR, Roeder K, Wasserman L. False discovery control with p-value "
     "weighting. Biometrika 2006;93:509–524.",
     "Geurts et al. 2006": "Geurts P, Ernst D, Wehenkel L. Extremely randomized trees. Mach Learn "
@@ -20,6 +26,13 @@ REFERENCES = {
     "conditional likelihood approach. Am J Hum Genet 2008;82:1064–1074.",
     "Heinze and Schemper 2002": "Heinze G, Schemper M. A solution to the problem of separation in logistic "
     "regression. Stat Med 2002;21:2409–2419.",
+    "Kuncheva 2007": "Kuncheva LI. A stability index for feature selection. Proc 25th IASTED International "
+    "Multi-Conference: Artificial Intelligence and Applications 2007:390–395.",
+    "Kursa 2010": "Kursa MB, Rudnicki WR. Feature selection with the Boruta package. J Stat Softw "
+    "2010;36(11):1–13.",
+    "Peng 2005": "Peng H, Long F, Ding C. Feature selection based on mutual information: criteria of "
+    "max-dependency, max-relevance, and min-redundancy. IEEE Trans Pattern Anal Mach Intell "
+    "2005;27:1226–1238.",
     "Puhr et al. 2017": "Puhr R, Heinze G, Nold M, Lusa L, Geroldinger A. Firth's logistic regression with "
     "rare events: accurate effect estimates and predictions? Stat Med 2017;36:2302–2317.",
     "Tibshirani 1996": "Tibshirani R. Regression shrinkage and selection via the lasso. J R Stat Soc B "

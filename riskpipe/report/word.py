@@ -115,14 +115,16 @@ def _table(table: Table) -> str:
         for column, content in enumerate(row.cells):
             first = column == 0
             cell = f'<w:tcW w:w="{sum(widths) if band else widths[column]}" w:type="dxa"/>'
-            cell += f'<w:gridSpan w:val="{len(widths)}"/>' * band
-            cell += f'<w:tcBorders><w:bottom {rule}/></w:tcBorders><w:vAlign w:val="bottom"/>' * header
-            layout = '<w:pStyle w:val="TableText"/>' + "<w:keepNext/>" * (
-                header or short or not any(row.cells[1:2])
+            cell += _markup(
+                (band, f'<w:gridSpan w:val="{len(widths)}"/>'),
+                (header, f'<w:tcBorders><w:bottom {rule}/></w:tcBorders><w:vAlign w:val="bottom"/>'),
             )
-            layout += '<w:ind w:left="160"/>' * (first and row.style == "level")
-            layout += '<w:jc w:val="right"/>' * (column not in table.text_columns and not band)
-            font = "<w:b/>" * (header or (first and row.style == "variable")) + "<w:i/>" * band
+            layout = '<w:pStyle w:val="TableText"/>' + _markup(
+                (header or short or not any(row.cells[1:2]), "<w:keepNext/>"),
+                (first and row.style == "level", '<w:ind w:left="160"/>'),
+                (column not in table.text_columns and not band, '<w:jc w:val="right"/>'),
+            )
+            font = _markup((header or (first and row.style == "variable"), "<w:b/>"), (band, "<w:i/>"))
             lines = (
                 f'<w:t xml:space="preserve">{escape(part)}</w:t>' for part in _legal(content).split("\n")
             )
@@ -130,7 +132,8 @@ def _table(table: Table) -> str:
             cells.append(
                 f"<w:tc><w:tcPr>{cell}</w:tcPr><w:p><w:pPr>{layout}</w:pPr><w:r>{run}</w:r></w:p></w:tc>"
             )
-        return f"<w:tr><w:trPr><w:cantSplit/>{'<w:tblHeader/>' * header}</w:trPr>{''.join(cells)}</w:tr>"
+        repeated = _markup((header, "<w:tblHeader/>"))
+        return f"<w:tr><w:trPr><w:cantSplit/>{repeated}</w:trPr>{''.join(cells)}</w:tr>"
 
     short = len(table.rows) <= 16
     grid = "".join(f'<w:gridCol w:w="{width}"/>' for width in widths)
@@ -141,6 +144,10 @@ def _table(table: Table) -> str:
         f"</w:tblPr><w:tblGrid>{grid}</w:tblGrid>"
         f"{line(Row(table.columns), header=True)}{''.join(map(line, table.rows))}</w:tbl>"
     )
+
+
+def _markup(*options: tuple[bool, str]) -> str:
+    return "".join(xml for applies, xml in options if applies)
 
 
 def _widths(table: Table) -> list[int]:

@@ -2,13 +2,18 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, Self
+from functools import cached_property
+from operator import attrgetter
+from typing import Any
 
 import pandas as pd
 
+from riskpipe.designs.response import Effect, Wording
 from riskpipe.report.blocks import Number
-from riskpipe.results import Results
+from riskpipe.report.profiles import Profile
+from riskpipe.results.saved import Results
+
+Numbers = tuple[float, float, float]  # an estimate and its limits
 
 NONE = "–"
 HIDDEN = "hidden"
@@ -50,10 +55,17 @@ def short(value: float) -> str:
 
 
 def ratio(value: Any) -> str:
-    """An odds ratio. One that would round to 1 keeps the digits that tell which side it is on."""
+    """One that would round to 1 keeps the digits that tell which side it is on."""
     if pd.isna(value) or not 0.095 <= value < 9.995:
         return number(value, 2 if pd.notna(value) and value < 1 else 3)
     return fixed(value, next((d for d in (2, 3, 4) if round(value, d) != 1), 2))
+
+
+def _difference(value: float, width: float) -> str:
+    """With the decimals that the width of its interval warrants."""
+    if 1e-6 < width < 1e9:
+        return fixed(value, max(1 - math.floor(math.log10(width / 2)), 0))
+    return number(value)
 
 
 def p_value(value: Any) -> str:
@@ -74,6 +86,15 @@ def percent(share: Any, decimals: int = 0) -> str:
     if 100 - step / 2 <= share * 100 < 100:
         return _shown(share, f">{100 - step:g}%")
     return _shown(share, f"{share * 100:z.{decimals}f}%")
+
+
+def count_and_share(n: Any, total: Any) -> str:
+    return count(n) if pd.isna(n) or pd.isna(total) or not total else f"{count(n)} ({percent(n / total, 1)})"
+
+
+def sentences(*parts: str) -> str:
+    """Leaves out the empty ones."""
+    return " ".join(filter(None, parts))
 
 
 def plural(n: int, noun: str, nouns: str = "") -> str:
@@ -97,71 +118,46 @@ def text(value: Any) -> str:
     return "" if pd.isna(value) else str(value)
 
 
-@dataclass(frozen=True)
+def _by_variable(table: pd.DataFrame | None, column: str) -> pd.Series:
+    return pd.Series() if table is None else table.set_index("variable")[column].dropna()
+
+
 class Words:
     """How one study's variables and estimates are spelled."""
 
-    labels: dict[str, str]
-    units: dict[str, str]
-    types: dict[str, str]
-    level_labels: dict[tuple[str, str], str]
-    uneven: set[str]  # whose levels are numbers that do not rise in ones
-    standardised: set[str]  # whose slope is per standard deviation
-    outcome: str
-    binary: bool
-    case_control: bool
-    published: bool
-    min_count: int
+    def __init__(self, results: Results, profile: Profile) -> None:
+        summary, tables = results.summary, results.tables
+        settings, outcome = summary.get("settings", {}), summary.get("outcome") or {}
+        self._summary, self.profile = summary, profile
+        self.outcome: str = outcome.get("label") or outcome.get("name", "the outcome")
+        self.has_events = summary.get("events") is not None
+        self.case_control = summary.get("design") == "case-control"
+        self.non_cases = "controls" if self.case_control else "non-cases"
+        self.those_counted = f"cases or {self.non_cases}" if self.has_events else "people"
+        self.hides_counts = settings.get("disclosure", {}).get("min_count", 0) > 1
 
-    @classmethod
-    def of(cls, results: Results) -> Self:
-        factors, outcome = results.tables.get("factors", pd.DataFrame()), results.summary.get("outcome") or {}
-        labels, units, types = (
-            factors.reindex(columns=["variable", column]).set_index("variable")[column].dropna().to_dict()
-            for column in ("label", "unit", "type")
-        )
-        shared = pd.Series(labels, dtype=object).duplicated(keep=False)
-        labels |= {name: f"{labels[name]} [{name}]" for name in shared.index[shared]}
-        levels = results.tables.get("characteristics", pd.DataFrame(columns=["variable", "level", "label"]))
-        level_labels = levels.set_index(["variable", "level"]).label.dropna().to_dict()
+        labels, units, types = (_by_variable(tables.get("factors"), c) for c in ("label", "unit", "type"))
+        self.units, self.types = units.to_dict(), types.to_dict()
+        compared = _by_variable(tables.get("compared_variables"), "label").drop_duplicates(keep=False)
+        shared = {name: f"{label} [{name}]" for name, label in labels[labels.duplicated(keep=False)].items()}
+        self.labels = compared.to_dict() | labels.to_dict() | shared
+        self.per_sd = {key for key, each in settings.get("variables", {}).items() if each.get("per") == "sd"}
+        levels = tables.get("characteristics", pd.DataFrame(columns=["variable", "level", "label"]))
+        self.level_labels = levels.set_index(["variable", "level"]).label.dropna().to_dict()
         steps = pd.to_numeric(levels.level, errors="coerce").groupby(levels.variable).diff()
-        settings = results.summary.get("settings", {})
-        name = outcome.get("label") or outcome.get("name", "the outcome")
-        return cls(
-            labels,
-            units,
-            types,
-            level_labels,
-            set(levels.variable[steps.notna() & (steps != 1)]),
-            {key for key, each in settings.get("variables", {}).items() if each.get("per") == "sd"},
-            name,
-            binary=outcome.get("kind") != "continuous",
-            case_control=results.summary.get("design") == "case-control",
-            published=results.summary.get("profile") == "published",
-            min_count=settings.get("disclosure", {}).get("min_count", 0),
-        )
+        self.unevenly_spaced = set(levels.variable[steps.notna() & (steps != 1)])
 
-    @property
-    def effect(self) -> str:
-        """The estimates' column."""
-        return "odds_ratio" if self.binary else "difference"
+    # Read on demand, since a simulation has no outcome of its own.
+    @cached_property
+    def effect(self) -> Effect:
+        return Effect(**self._summary["effect"])
 
-    @property
-    def effect_name(self) -> str:
-        return self.effect.replace("_", " ")
-
-    @property
-    def axis(self) -> str:
-        return "Odds ratio (log scale)" if self.binary else "Difference in the mean outcome"
-
-    @property
-    def non_cases(self) -> str:
-        return "controls" if self.case_control else "non-cases"
+    @cached_property
+    def wording(self) -> Wording:
+        return Wording(**self._summary["wording"])
 
     def verdict(self, verdict: str) -> str:
-        """The published profile controls no error rate, so it does not borrow the default's words."""
-        published = {"supported": "Wald p < 0.05", "suggestive": "in the model"}
-        return published.get(verdict, verdict) if self.published else verdict
+        return self.profile.verdict_names.get(verdict, verdict)
 
     def name(self, variable: str) -> str:
         return self.labels.get(variable, variable)
@@ -191,34 +187,34 @@ class Words:
             unit = unit if self.types.get(row.variable) == "numeric" else ""
             sides = (self.level(row.variable, side) for side in (row.level, row.reference))
             return f"{' vs '.join(sides)} {unit}".strip()
+        if pd.isna(row.per):  # hidden by disclosure control
+            return "per SD"
         if text(getattr(row, "scale", None)) == "log":
             return "per doubling" if row.per == 2 else f"per {short(row.per)}-fold rise"
-        if row.variable in self.standardised:
+        if row.variable in self.per_sd:
             return f"per SD ({f'{number(row.per)} {unit}'.strip()})"
         if unit and row.per == 1:
             return f"per unit ({unit})"
-        by_level = self.types.get(row.variable) == "ordinal" and row.variable not in self.uneven
+        by_level = self.types.get(row.variable) == "ordinal" and row.variable not in self.unevenly_spaced
         step = "level" if by_level else "unit"
         return f"per {step}" if row.per == 1 else f"per {short(row.per)} {unit or 'units'}"
 
-    def estimate(self, value: Any, width: float = math.nan) -> str:
-        """A difference keeps the decimals that the width of its interval warrants."""
-        if self.binary:
-            return ratio(value)
-        return (
-            fixed(value, max(1 - math.floor(math.log10(width / 2)), 0))
-            if 1e-6 < width < 1e9
-            else number(value)
-        )
+    def comparison(self, row: Any) -> str:
+        return f"{self.name(row.variable)}, {self.contrast(row)}"
 
-    def span(self, low: Any, high: Any) -> str:
-        if pd.isna(low) or pd.isna(high):
-            return NONE
-        if self.binary and low < 0.001 <= high:
-            return f"<0.001–{ratio(high)}"
-        return ("–" if self.binary else " to ").join(self.estimate(end, high - low) for end in (low, high))
+    def numbers(self, row: Any, estimate: str = "", limits: str | None = None) -> Numbers:
+        """A row's effect. The arguments are prefixes of its columns, such as `crude_`."""
+        limits = estimate if limits is None else limits
+        columns = (estimate + self.effect.column, f"{limits}ci_low", f"{limits}ci_high")
+        return attrgetter(*columns)(row)
 
     def with_interval(self, value: Any, low: Any, high: Any) -> str:
         if pd.isna([value, low, high]).any():
-            return "not shown" if self.min_count > 1 else "not estimable"
-        return f"{self.estimate(value, high - low)} ({self.span(low, high)})"
+            return "not shown" if self.hides_counts else "not estimable"
+        if self.effect.is_ratio:
+            return f"{ratio(value)} ({'<0.001' if low < 0.001 <= high else ratio(low)}–{ratio(high)})"
+        value, low, high = (_difference(each, high - low) for each in (value, low, high))
+        return f"{value} ({low} to {high})"
+
+    def estimate(self, row: Any, estimate: str = "", limits: str | None = None) -> str:
+        return self.with_interval(*self.numbers(row, estimate, limits))

@@ -9,7 +9,7 @@ from riskpipe.notices import UserError
 from riskpipe.runner import mpi
 from riskpipe.runner.progress import Progress
 from riskpipe.runner.scheduler import Scheduler
-from riskpipe.runner.worker import Alone, Crew
+from riskpipe.runner.worker import Alone, Workers
 
 Result = TypeVar("Result")
 
@@ -26,9 +26,9 @@ def launch(job: Callable[[Scheduler], Result], workers: int | None = None, show:
     import scipy.linalg  # noqa: F401 (its BLAS must be loaded for the limit to reach it)
     from threadpoolctl import threadpool_limits
 
-    def lead(crew: Crew) -> Result:
-        with Progress(crew.size, show) as progress:
-            return Scheduler(crew, progress).drive(job)
+    def lead(started: Workers) -> Result:
+        with Progress(started.size, show) as progress:
+            return Scheduler(started, progress).drive(job)
 
     with threadpool_limits(1):
         if mpi.launched_size() > 1:
@@ -40,5 +40,5 @@ def launch(job: Callable[[Scheduler], Result], workers: int | None = None, show:
             return lead(Alone())
         from riskpipe.runner.pool import pool
 
-        with pool(size) as crew:
-            return lead(crew)
+        with pool(size) as started:
+            return lead(started)

@@ -13,7 +13,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from riskpipe.notices import UserError, exit_status
-from riskpipe.process import STOP_SIGNALS
+from riskpipe.runner.process import STOP_SIGNALS
 from riskpipe.runner.worker import Order, Reply, Worker
 
 Result = TypeVar("Result")

@@ -11,7 +11,7 @@ from loky.backend.process import LokyProcess
 
 from riskpipe.console import guard_streams
 from riskpipe.notices import UserError
-from riskpipe.process import ONE_THREAD, STOP_SIGNALS, collect_rarely
+from riskpipe.runner.process import ONE_THREAD, STOP_SIGNALS, collect_rarely
 from riskpipe.runner.worker import Order, Reply, Worker
 
 

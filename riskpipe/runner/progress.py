@@ -17,7 +17,7 @@ FIRST_LINE, LONGEST_SILENCE = 5, 300  # seconds
 class Progress:
     def __init__(self, workers: int, show: bool) -> None:
         self.workers = workers
-        # Bars are drawn with control characters, so they go round the guard on sys.stderr.
+        # Thresholds are drawn with control characters, so they go round the guard on sys.stderr.
         self.console = Console(
             file=sys.__stderr__, quiet=not show, highlight=False, markup=False, soft_wrap=True
         )

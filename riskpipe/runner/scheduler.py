@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 from riskpipe.runner.checkpoint import Checkpoint
 from riskpipe.runner.progress import Progress
 from riskpipe.runner.tasks import Runner, Task
-from riskpipe.runner.worker import Crew, Order, Reply
+from riskpipe.runner.worker import Order, Reply, Workers
 
 Result = TypeVar("Result")
 MOST_JOBS = 16  # side by side; each may hold a copy of the data
@@ -33,8 +33,8 @@ class Ticket:
 
 
 class Scheduler:
-    def __init__(self, crew: Crew, progress: Progress) -> None:
-        self.crew = crew
+    def __init__(self, workers: Workers, progress: Progress) -> None:
+        self.workers = workers
         self.progress = progress
         self.checkpoint: Checkpoint | None = None
         self.keys: set[str] = set()
@@ -99,8 +99,8 @@ class Scheduler:
             while not outcome.done():
                 self._dispatch()
                 if self.running:
-                    all_busy = len(self.running) == self.crew.size
-                    for worker, reply in self.crew.receive(0.1 if all_busy else 0.002):
+                    all_busy = len(self.running) == self.workers.size
+                    for worker, reply in self.workers.receive(0.1 if all_busy else 0.002):
                         self._accept(worker, reply)
                 else:
                     with self.changed:
@@ -114,13 +114,13 @@ class Scheduler:
             wait([outcome], timeout=3)  # lets the job finish a write and release its folder
 
     def _dispatch(self) -> None:
-        for worker in reversed(range(self.crew.size)):
+        for worker in reversed(range(self.workers.size)):
             if self.waiting and worker not in self.running:
                 ticket = self.running[worker] = self.waiting.popleft()
                 # A batch's tasks leave the queue in one run, so its data reaches a worker once.
                 known = self.last_batch.get(worker) == ticket.batch
                 self.last_batch[worker] = ticket.batch
-                self.crew.send(worker, Order(ticket.task, None if known else (ticket.shared,)))
+                self.workers.send(worker, Order(ticket.task, None if known else (ticket.shared,)))
 
     def _accept(self, worker: int, reply: Reply) -> None:
         if reply.error:

@@ -39,7 +39,7 @@ class Worker:
         return Reply(result, time.perf_counter() - start)
 
 
-class Crew(Protocol):
+class Workers(Protocol):
     """Workers, as the scheduler sees them. Each has at most one order at a time."""
 
     size: int

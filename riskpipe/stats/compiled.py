@@ -1,9 +1,12 @@
-"""The one way in which a kernel is compiled."""
+"""The one way in which a kernel is compiled, and the losses as kernels see them."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
+
+from riskpipe.stats.losses import LOGISTIC, logistic_loss
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -13,3 +16,15 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(cache=True, nogil=True)(function))
     except RuntimeError:  # nowhere to keep the compiled code, as on some compute nodes
         return cast(Function, numba.njit(nogil=True)(function))
+
+
+_logistic_loss = kernel(logistic_loss)
+
+
+@kernel
+def one_loss(code: int, y: Any, eta: Any) -> tuple[Any, Any, Any]:
+    """One person's half deviance, mean, and weight in a Newton step."""
+    if code == LOGISTIC:
+        small = np.exp(-np.abs(eta))
+        return _logistic_loss(y, eta), (1.0 if eta > 0 else small) / (1 + small), small / (1 + small) ** 2
+    return (y - eta) ** 2 / 2, eta, 1.0

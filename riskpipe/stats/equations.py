@@ -9,6 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtri, expit
 
+from riskpipe.stats.losses import logistic_loss
+
 PRIOR_PRECISION = 1 / 2.5**2
 FEW_COLUMNS = 12
 MOST_COLUMNS = 25
@@ -40,7 +42,7 @@ class Logistic:
         return rng.random(len(rows)) < expit(_design(X, rows, self.columns) @ self.coefficients)
 
 
-def room(target: np.ndarray) -> int:
+def most_columns(target: np.ndarray) -> int:
     """How many columns the known values can carry. One is always allowed, for a twin."""
     if target.dtype == bool:
         return max(1, min(target.sum(), (~target).sum()) // MINORITY_PER_COLUMN)
@@ -61,7 +63,7 @@ def choose_columns(
     would shrink a confounder's link to its correlates, which would then look like risk factors.
     The bar lets in about one column by chance. Where the offered are few, all are used.
     """
-    most = min(room(target), MOST_COLUMNS)
+    most = min(most_columns(target), MOST_COLUMNS)
     if offered.sum() <= min(most, FEW_COLUMNS):
         return np.flatnonzero(offered)
     bar = chdtri(1, 1 / (offered.sum() + 5))
@@ -129,12 +131,9 @@ def fit_logistic(
     sometimes make a rare value common. So several are proposed, and one is kept by importance.
     """
     design, prior = _design(X, rows, columns), _prior(len(columns))
-    sign = np.where(target, -1.0, 1.0)
 
     def log_posterior(beta: np.ndarray) -> np.ndarray:
-        against = (beta @ design.T) * sign
-        loss = np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against)))
-        return -loss.sum(axis=-1) - beta**2 @ prior.diagonal() / 2
+        return -logistic_loss(target, beta @ design.T).sum(axis=-1) - beta**2 @ prior.diagonal() / 2
 
     mode = np.zeros(len(prior))
     mode[0] = np.log(target.sum() / (~target).sum())

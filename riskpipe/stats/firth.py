@@ -9,8 +9,11 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy import special
+from scipy import optimize, special
 from scipy.linalg import lapack
+
+from riskpipe.stats.losses import logistic_loss
+from riskpipe.stats.wald import Wald
 
 LONGEST_STEP = 5.0
 NEWTON_STEPS, MOST_STEPS = 10, 60
@@ -28,12 +31,12 @@ class Point:
 
 def _evaluate(x: np.ndarray, y: np.ndarray, beta: np.ndarray) -> Point:
     eta = beta @ x
-    small = np.exp(-np.abs(eta))
+    small = np.exp(-np.abs(eta))  # of the two odds
     large = 1 / (1 + small)
     weight = small * large * large
     root, singular = lapack.dpotrf((x * weight) @ x.T, lower=True)
     penalty = -np.inf if singular else np.log(root.diagonal()).sum()
-    loglik = y @ eta - np.maximum(eta, 0).sum() + np.log(large).sum() + penalty
+    loglik = penalty - logistic_loss(y, eta).sum()
     return Point(beta, loglik, np.where(eta > 0, large, small * large), weight, root)
 
 
@@ -90,6 +93,9 @@ class Firth:
         inverse = lapack.dtrtri(self.top.root, lower=True)[0]
         return inverse.T @ inverse
 
+    def approximate(self) -> Wald:
+        return Wald(self.beta, self.covariance)
+
     def _restricted(self, columns: Sequence[int], value: float) -> tuple[float, np.ndarray]:
         """The likelihood ratio statistic for `columns` held at `value`, and the gradient there."""
         fixed, covariance = list(columns), self.covariance
@@ -135,7 +141,7 @@ class Firth:
 
 def corrected_intercept(eta: np.ndarray, y: np.ndarray) -> float:
     """What to add to the intercept so that the risks average to the observed rate (FLIC)."""
-    from scipy.optimize import brentq
-
     reach = np.abs(eta).max() + 50
-    return brentq(lambda shift: special.expit(eta + shift).sum() - y.sum(), -reach, reach, xtol=1e-12)
+    return optimize.brentq(
+        lambda shift: special.expit(eta + shift).sum() - y.sum(), -reach, reach, xtol=1e-12
+    )

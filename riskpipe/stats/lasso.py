@@ -9,8 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from riskpipe.stats.compiled import kernel
-from riskpipe.stats.family import Family
+from riskpipe.stats.compiled import kernel, one_loss
+from riskpipe.stats.losses import LOGISTIC, SQUARED, Loss
 
 MOST_STEPS = 20_000
 SEPARATED = 0.01  # once every risk is this near its outcome, SCAD would only run off to infinity
@@ -31,7 +31,7 @@ class Problem:
     l2: np.ndarray
     bend: np.ndarray
     varies: np.ndarray
-    family: Family
+    loss: Loss
     tolerance: float
 
     @classmethod
@@ -40,7 +40,7 @@ class Problem:
         x: np.ndarray,
         y: np.ndarray,
         penalised: np.ndarray,
-        family: Family,
+        loss: Loss,
         counts: np.ndarray | None = None,
         alpha: float = 1.0,
         scad: bool = False,
@@ -58,24 +58,34 @@ class Problem:
         spread = np.sqrt(np.abs(variance)) * (varies & penalised)
         varies[0] = True
         mean = np.asarray(weights @ y)
-        null = max(weights @ family.deviance(y, family.link(mean)), 1e-200)
-        l2 = (1 - alpha) * spread**2 / (1 if family.binary else np.sqrt(null))  # so that units do not matter
+        null = max(weights @ loss.deviance(y, loss.link(mean)), 1e-200)
+        l2 = (
+            (1 - alpha) * spread**2 / (np.sqrt(null) if loss.estimates_variance else 1)
+        )  # so that units do not matter
         # Unscaled by the likelihood's curvature, SCAD would not shrink at all for a rare outcome.
-        bend = scad * spread * family.weight(mean)
+        bend = scad * spread * loss.weight(mean)
         return cls(
-            x, np.ascontiguousarray(y), weights, alpha * spread, l2, bend, varies, family, tolerance * null
+            x=x,
+            y=np.ascontiguousarray(y),
+            weights=weights,
+            l1=alpha * spread,
+            l2=l2,
+            bend=bend,
+            varies=varies,
+            loss=loss,
+            tolerance=tolerance * null,
         )
 
     def unpenalised(self) -> tuple[np.ndarray, float]:
         """The fit with no penalised column, and the smallest λ that gives it."""
         start = np.zeros(len(self.x))
-        start[0] = self.family.link(np.asarray(self.weights @ self.y))
+        start[0] = self.loss.link(np.asarray(self.weights @ self.y))
         beta = self.solve(1e100, start)
         return beta, float(self.pressure(beta).max(initial=1e-12))
 
     def pressure(self, beta: np.ndarray) -> np.ndarray:
         """For each column, the λ below which it would leave zero."""
-        gradient = self.x @ (self.weights * (self.y - self.family.mean(beta @ self.x)))
+        gradient = self.x @ (self.weights * (self.y - self.loss.mean(beta @ self.x)))
         return np.divide(np.abs(gradient), self.l1, out=np.zeros(len(beta)), where=self.l1 > 0)
 
     def solve(self, penalty: float, start: np.ndarray) -> np.ndarray:
@@ -85,7 +95,7 @@ class Problem:
         """Coefficients for each of a falling series of λ."""
         start = self.unpenalised()[0] if start is None else start
         betas = np.empty((len(penalties), len(start)))
-        data = (self.x, self.y, self.weights, self.family.binary)
+        data = (self.x, self.y, self.weights, self.loss.code)
         shape = (self.l1, self.l2, self.bend, self.varies)
         if not _path(*data, *shape, np.array(penalties, float), start * self.varies, self.tolerance, betas):
             raise ArithmeticError("a penalised fit did not converge")
@@ -107,7 +117,7 @@ def _path(
     x: np.ndarray,
     y: np.ndarray,
     weights: np.ndarray,
-    binary: bool,
+    loss: int,
     l1: np.ndarray,
     l2: np.ndarray,
     bend: np.ndarray,
@@ -130,11 +140,11 @@ def _path(
             guess = 2 * beta[j] - betas[at - 2, j]
             if guess * beta[j] > 0 and betas[at - 2, j] != 0 and bend[j] == 0:
                 beta[j] = guess
-        objective = _objective(x, y, weights, binary, l1, l2, bend, penalty, beta, eta, residual)
+        objective = _objective(x, y, weights, loss, l1, l2, bend, penalty, beta, eta, residual)
         for attempt in range(MOST_STEPS + 1):
             if attempt == MOST_STEPS:
                 return False
-            separated = binary and bend.max() > 0
+            separated = loss == LOGISTIC and bend.max() > 0
             for i in range(n if separated else 0):
                 separated &= abs(residual[i]) <= SEPARATED * weights[i]
             if separated:
@@ -142,16 +152,15 @@ def _path(
             gradient = np.dot(x, residual)
             stale = total == 0
             allowed = min(1.0, 0.1 + size * size / (100 * p))  # drift, by what new curvature would cost
-            for i in range(n if binary and not stale else 0):
+            for i in range(n if loss != SQUARED and not stale else 0):
                 stale |= abs(eta[i] - anchor[i]) > allowed
             if stale:
                 size, total = 0, 0.0
                 for j in range(p):
                     inside[j] = False
                 for i in range(n):
-                    risk = 1 / (1 + np.exp(-eta[i]))
                     anchor[i] = eta[i]
-                    newton[i] = weights[i] * (max(risk * (1 - risk), 1e-10) if binary else 1.0)
+                    newton[i] = weights[i] * max(one_loss(loss, y[i], eta[i])[2], 1e-10)
                     total += newton[i]
             before, size = size, _admit(working, inside, size, beta, gradient, l1, varies, penalty)
             if size > before or stale:
@@ -174,12 +183,12 @@ def _path(
             if length * damping < tolerance:
                 beta, trial = trial, beta
                 break
-            new = _objective(x, y, weights, binary, l1, l2, bend, penalty, trial, eta, residual)
+            new = _objective(x, y, weights, loss, l1, l2, bend, penalty, trial, eta, residual)
             if new <= objective:
                 beta, trial, objective, damping = trial, beta, new, max(damping / 2, 1.0)
             else:  # SCAD is not convex, so a shorter step in the same direction might not help
                 damping *= 3
-                _objective(x, y, weights, binary, l1, l2, bend, penalty, beta, eta, residual)
+                _objective(x, y, weights, loss, l1, l2, bend, penalty, beta, eta, residual)
                 if damping > 1e15:
                     break
         for j in range(p):
@@ -192,7 +201,7 @@ def _objective(
     x: np.ndarray,
     y: np.ndarray,
     weights: np.ndarray,
-    binary: bool,
+    loss: int,
     l1: np.ndarray,
     l2: np.ndarray,
     bend: np.ndarray,
@@ -215,13 +224,9 @@ def _objective(
             if past > 0:
                 total -= penalty * l1[j] / bend[j] * (past**2 / span / 2 if past < span else past - span / 2)
     for i in range(len(y)):
-        if binary:
-            small = np.exp(-abs(eta[i]))
-            total += weights[i] * (np.log(1 + small) + max(eta[i], 0.0) - y[i] * eta[i])
-            residual[i] = weights[i] * (y[i] - (1.0 if eta[i] > 0 else small) / (1 + small))
-        else:
-            residual[i] = weights[i] * (y[i] - eta[i])
-            total += residual[i] * (y[i] - eta[i]) / 2
+        own, mean, _ = one_loss(loss, y[i], eta[i])
+        total += weights[i] * own
+        residual[i] = weights[i] * (y[i] - mean)
     return total
 
 

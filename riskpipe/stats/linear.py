@@ -59,6 +59,9 @@ class LeastSquares:
         squares = a**2 @ (2 * self._slack - 1) + (inner * inner.T).sum()
         return float(np.clip((a @ self._slack) ** 2 / squares, 1, self.df)) if squares > 0 else 1.0
 
+    def approximate(self) -> Self:
+        return self
+
     def p_value(self, columns: Sequence[int]) -> float:
         k, beta, block = len(columns), self.beta[list(columns)], np.ix_(columns, columns)
         classical = beta @ np.linalg.solve(self.bread[block], beta) / self.variance / k

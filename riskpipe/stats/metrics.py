@@ -31,10 +31,3 @@ def auc_with_error(y: np.ndarray, score: np.ndarray, folds: np.ndarray) -> tuple
         others.append(1 - placements(well, ill))
     both = [np.concatenate(cases), np.concatenate(others)]
     return float(both[0].mean()), float(np.sqrt(sum(v.var(ddof=1) / len(v) for v in both)))
-
-
-def wilson(events: np.ndarray, people: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The 95% interval of a proportion."""
-    centre = (events + Z95**2 / 2) / (people + Z95**2)
-    half = Z95 * np.sqrt(events * (people - events) / people + Z95**2 / 4) / (people + Z95**2)
-    return np.maximum(centre - half, 0), np.minimum(centre + half, 1)

@@ -19,11 +19,8 @@ class Pooled:
     def p_value(self) -> float:
         return float(2 * stdtr(self.df, -abs(self.estimate) / self.standard_error))
 
-    def margin(self, level: float = 0.95) -> float:
+    def margin(self, level: float) -> float:
         return float(-stdtrit(self.df, (1 - level) / 2) * self.standard_error)
-
-    def interval(self, level: float = 0.95) -> tuple[float, float]:
-        return self.estimate - self.margin(level), self.estimate + self.margin(level)
 
 
 def pool(estimates: ArrayLike, variances: ArrayLike, complete_df: float = np.inf) -> Pooled:

@@ -25,6 +25,10 @@ class Regression(Protocol):
         """The values of one coefficient that its test does not reject at level `alpha`."""
         ...
 
+    def approximate(self) -> "Regression":
+        """The same fit with Wald's tests and intervals, where those are quicker."""
+        ...
+
 
 def independent(gram: np.ndarray, tolerance: float = 1e-8) -> np.ndarray:
     """Mark the columns that are not combinations of earlier ones, from their cross-products."""

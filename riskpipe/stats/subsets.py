@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from riskpipe.stats.compiled import kernel
+from riskpipe.stats.compiled import kernel, one_loss
+from riskpipe.stats.losses import LOGISTIC, SQUARED
 
 JITTER = 1e-9  # on the curvature, so that repeated columns still have a fit
 RIDGE = 1e-6  # times Σβ², added to a logistic deviance, so that separating columns have a finite one
@@ -10,66 +11,60 @@ RIDGE = 1e-6  # times Σβ², added to a logistic deviance, so that separating c
 
 @kernel
 def maximum_likelihood(
-    x: np.ndarray, y: np.ndarray, binary: bool, start: np.ndarray
+    x: np.ndarray, y: np.ndarray, logistic: bool, start: np.ndarray
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """The deviance (or residual sum of squares), the coefficients, and the inverse of the curvature."""
     k, n = x.shape
     beta, residual, root, scaled = np.zeros(k), np.empty(n), np.empty(n), np.empty((k, n))
-    beta[0] = np.log(y.mean() / (1 - y.mean())) if binary else y.mean()
-    deviance = _deviance(x, y, binary, beta, residual, root)
-    if binary:
-        if _deviance(x, y, binary, start, residual, root) < deviance:
+    beta[0] = np.log(y.mean() / (1 - y.mean())) if logistic else y.mean()
+    deviance = _deviance(x, y, logistic, beta, residual, root)
+    if logistic:
+        if _deviance(x, y, logistic, start, residual, root) < deviance:
             beta = start.copy()
-        deviance = _deviance(x, y, binary, beta, residual, root)
+        deviance = _deviance(x, y, logistic, beta, residual, root)
     for _ in range(200):
         for j in range(k):
             for i in range(n):
                 scaled[j, i] = x[j, i] * root[i]
         curvature = np.dot(scaled, scaled.T)
         for j in range(k):
-            curvature[j, j] += JITTER * (curvature[j, j] + 0.1) + RIDGE * binary
+            curvature[j, j] += JITTER * (curvature[j, j] + 0.1) + RIDGE * logistic
         inverse = np.ascontiguousarray(np.linalg.inv(curvature))
-        gradient = np.dot(x, residual) - RIDGE * binary * beta
+        gradient = np.dot(x, residual) - RIDGE * logistic * beta
         step = np.dot(inverse, gradient)
         gain = np.dot(step, gradient)
         for _ in range(60):
-            trial = _deviance(x, y, binary, beta + step, residual, root)
-            if trial <= deviance or gain < 1e-5 or not binary:
+            trial = _deviance(x, y, logistic, beta + step, residual, root)
+            if trial <= deviance or gain < 1e-5 or not logistic:
                 break
             step /= 2
         beta, deviance = beta + step, trial
-        if gain < 1e-5 or not binary:
+        if gain < 1e-5 or not logistic:
             break
     return deviance, beta, inverse
 
 
 @kernel
 def _deviance(
-    x: np.ndarray, y: np.ndarray, binary: bool, beta: np.ndarray, residual: np.ndarray, root: np.ndarray
+    x: np.ndarray, y: np.ndarray, logistic: bool, beta: np.ndarray, residual: np.ndarray, root: np.ndarray
 ) -> float:
     """Also fills in the residuals, and the square roots of the Newton weights."""
-    eta, total = np.dot(beta, x), RIDGE * binary * np.dot(beta, beta)
+    eta, total = np.dot(beta, x), RIDGE * logistic * np.dot(beta, beta)
     for i in range(len(y)):
-        if binary:
-            small = np.exp(-abs(eta[i]))
-            total += 2 * (np.log(1 + small) + max(eta[i], 0.0) - y[i] * eta[i])
-            residual[i] = y[i] - (1.0 if eta[i] > 0 else small) / (1 + small)
-            root[i] = np.sqrt(small) / (1 + small)
-        else:
-            residual[i], root[i] = y[i] - eta[i], 1.0
-            total += residual[i] ** 2
+        half, mean, weight = one_loss(LOGISTIC if logistic else SQUARED, y[i], eta[i])
+        total, residual[i], root[i] = total + 2 * half, y[i] - mean, np.sqrt(weight)
     return total
 
 
 @kernel
-def misfit(deviance: float, people: int, binary: bool) -> float:
+def misfit(deviance: float, people: int, logistic: bool) -> float:
     """Minus twice the log likelihood, up to a constant."""
-    return deviance if binary else people * np.log(max(deviance, 1e-300))
+    return deviance if logistic else people * np.log(max(deviance, 1e-300))
 
 
 @kernel
 def least_bic(
-    x: np.ndarray, y: np.ndarray, binary: bool, edges: np.ndarray, chosen: np.ndarray, bic: float, most: int
+    x: np.ndarray, y: np.ndarray, logistic: bool, edges: np.ndarray, chosen: np.ndarray, bic: float, most: int
 ) -> bool:
     """Improve on `chosen`, whose BIC is given, and say whether the search ended within `most` models.
 
@@ -87,7 +82,7 @@ def least_bic(
     for v in range(m):
         free[0, v] = v
     beta[0] = 0
-    deviance[0] = _refit(x, y, binary, live, beta[0], inverse[0])
+    deviance[0] = _refit(x, y, logistic, live, beta[0], inverse[0])
     depth, count[0], fresh = 0, m, True
     while depth >= 0:
         d = depth
@@ -95,13 +90,13 @@ def least_bic(
             _sort(free[d, : count[d]], edges, beta[d], inverse[d], strength)
             for i in range(count[d]):
                 kept[d, i + 1] = kept[d, i] + price * (edges[free[d, i] + 1] - edges[free[d, i]])
-            own = misfit(deviance[d], n, binary) + kept[d, count[d]]
+            own = misfit(deviance[d], n, logistic) + kept[d, count[d]]
             if own < bic - 1e-7:
                 bic = own
                 for v in range(m):
                     chosen[v] = member[d, v]
             child[d], fresh = count[d], False
-        floor = misfit(deviance[d], n, binary)
+        floor = misfit(deviance[d], n, logistic)
         child[d] -= 1
         while child[d] >= 0 and floor + kept[d, child[d]] >= bic:
             child[d] -= 1
@@ -111,8 +106,8 @@ def least_bic(
             continue
         dropped = free[d, i]
         first, last = edges[dropped], edges[dropped + 1]
-        rise = 0.0 if binary else beta[d, first] ** 2 / inverse[d, first, first]
-        if misfit(deviance[d] + rise, n, binary) + kept[d, i] >= bic:
+        rise = 0.0 if logistic else beta[d, first] ** 2 / inverse[d, first, first]
+        if misfit(deviance[d] + rise, n, logistic) + kept[d, i] >= bic:
             continue
         most -= 1
         if most < 0:
@@ -124,16 +119,16 @@ def least_bic(
             free[d + 1, at] = free[d, i + 1 + at]
         # Least squares is updated exactly, and needs only the free columns. A logistic fit needs all.
         size = _list_columns(live, 0, first, last)
-        size = _list_columns(live, size, 0, edges[0] if binary else 0)
-        for at in range(m if binary else count[d + 1]):
-            v = at if binary else free[d + 1, at]
+        size = _list_columns(live, size, 0, edges[0] if logistic else 0)
+        for at in range(m if logistic else count[d + 1]):
+            v = at if logistic else free[d + 1, at]
             if member[d + 1, v]:
                 size = _list_columns(live, size, edges[v], edges[v + 1])
         rise = _drop(live[:size], last - first, beta[d], inverse[d], beta[d + 1], inverse[d + 1])
         deviance[d + 1] = deviance[d] + rise
-        if binary:
-            deviance[d + 1] = _refit(x, y, binary, live[last - first : size], beta[d + 1], inverse[d + 1])
-        if misfit(deviance[d + 1], n, binary) + kept[d + 1, 0] < bic:
+        if logistic:
+            deviance[d + 1] = _refit(x, y, logistic, live[last - first : size], beta[d + 1], inverse[d + 1])
+        if misfit(deviance[d + 1], n, logistic) + kept[d + 1, 0] < bic:
             depth, fresh = d + 1, True
     return True
 
@@ -186,7 +181,7 @@ def _drop(
 
 @kernel
 def _refit(
-    x: np.ndarray, y: np.ndarray, binary: bool, columns: np.ndarray, beta: np.ndarray, inverse: np.ndarray
+    x: np.ndarray, y: np.ndarray, logistic: bool, columns: np.ndarray, beta: np.ndarray, inverse: np.ndarray
 ) -> float:
     """Fit `columns` from `beta`, and write the fit into their places."""
     own, start = np.empty((len(columns), len(y))), np.empty(len(columns))
@@ -194,7 +189,7 @@ def _refit(
         start[a] = beta[column]
         for i in range(len(y)):
             own[a, i] = x[column, i]
-    deviance, fitted, fitted_inverse = maximum_likelihood(own, y, binary, start)
+    deviance, fitted, fitted_inverse = maximum_likelihood(own, y, logistic, start)
     for a, column in enumerate(columns):
         beta[column] = fitted[a]
         for b, other in enumerate(columns):

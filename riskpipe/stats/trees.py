@@ -1,14 +1,13 @@
-"""Tree ensembles: grown by scikit-learn and xgboost, then held as flat arrays that are quick to permute."""
+"""Tree ensembles as flat arrays that are quick to permute, and boosted trees from xgboost."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from riskpipe.stats.compiled import kernel
-from riskpipe.stats.family import Family
+from riskpipe.stats.losses import Loss
 
 
 @dataclass(frozen=True)
@@ -23,10 +22,10 @@ class Ensemble:
     offset: float
     boosted: bool  # the leaves then add up to a linear predictor, not to a mean
 
-    def predict(self, x: np.ndarray, family: Family) -> np.ndarray:
+    def predict(self, x: np.ndarray, loss: Loss) -> np.ndarray:
         """`x` is columns × people."""
         totals = self.shuffled(x, np.full(len(x), -1), np.empty((x.shape[1], 0), int), slice(None))[0]
-        return family.mean(totals) if self.boosted else totals
+        return loss.mean(totals) if self.boosted else totals
 
     def shuffled(
         self, x: np.ndarray, group: np.ndarray, donors: np.ndarray, people: slice
@@ -87,55 +86,29 @@ def _walk(
     return totals, changes
 
 
-def _join(trees: Sequence[tuple[np.ndarray, ...]], offset: float, boosted: bool) -> Ensemble:
+def join(trees: Sequence[tuple[np.ndarray, ...]], offset: float, boosted: bool) -> Ensemble:
+    """Each tree is its nodes' columns, thresholds, left and right children (-1 at a leaf) and values."""
     sizes = np.array([len(tree[0]) for tree in trees])
     roots = np.cumsum(sizes) - sizes
     column, threshold, left, right, value = (np.concatenate(part) for part in zip(*trees, strict=True))
     rounded = threshold.astype(np.float32)  # down, so that single-precision values compare as before
     rounded = np.where(rounded > threshold, np.nextafter(rounded, np.float32(-np.inf)), rounded)
     return Ensemble(
-        roots.astype(np.int32),
-        np.where(left < 0, -1, column).astype(np.int32),
-        rounded,
-        (np.c_[left, right] + np.repeat(roots, sizes)[:, None]).astype(np.int32),
-        value.astype(np.float64),
-        offset,
-        boosted,
+        roots=roots.astype(np.int32),
+        column=np.where(left < 0, -1, column).astype(np.int32),
+        threshold=rounded,
+        children=(np.c_[left, right] + np.repeat(roots, sizes)[:, None]).astype(np.int32),
+        value=value.astype(np.float64),
+        offset=offset,
+        boosted=boosted,
     )
 
 
-def forest(
-    x: np.ndarray, y: np.ndarray, count: int, rng: np.random.Generator, extra: bool, leaf: int, features: Any
-) -> Ensemble:
-    """A random forest, or extra trees. On a 0/1 outcome, squared error splits just as Gini impurity does.
-
-    The trees are grown one by one because scikit-learn's forest spends as long on checks as on them.
-    """
-    from sklearn import config_context
-    from sklearn.tree import DecisionTreeRegressor
-
-    state = np.random.RandomState(rng.integers(2**32))
-    model = DecisionTreeRegressor(
-        splitter="random" if extra else "best",
-        min_samples_leaf=leaf,
-        max_features=features,
-        random_state=state,
-    )
-    people, trees = np.asfortranarray(x.T, np.float32), []
-    with config_context(skip_parameter_validation=True, assume_finite=True):
-        for _ in range(count):
-            drawn = None if extra else np.bincount(rng.integers(len(y), size=len(y)), minlength=len(y)) * 1.0
-            tree = model.fit(people, y, sample_weight=drawn, check_input=False).tree_
-            value = tree.value[:, 0, 0] / count
-            trees.append((tree.feature, tree.threshold, tree.children_left, tree.children_right, value))
-    return _join(trees, 0.0, boosted=False)
-
-
-def boosting(x: np.ndarray, y: np.ndarray, count: int, family: Family, depth: int, rate: float) -> Ensemble:
+def boosting(x: np.ndarray, y: np.ndarray, count: int, loss: Loss, depth: int, rate: float) -> Ensemble:
     import xgboost
 
     settings = {
-        "objective": "binary:logistic" if family.binary else "reg:squarederror",
+        "objective": loss.objective,
         "base_score": y.mean(),
         "max_depth": depth,
         "eta": rate,
@@ -150,4 +123,4 @@ def boosting(x: np.ndarray, y: np.ndarray, count: int, family: Family, depth: in
             np.array(tree[key]) for key in ("split_indices", "left_children", "right_children")
         )
         trees.append((columns, below, left, right, condition))
-    return _join(trees, float(family.link(y.mean())), boosted=True)
+    return join(trees, float(loss.link(y.mean())), boosted=True)

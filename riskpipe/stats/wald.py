@@ -39,6 +39,9 @@ class Wald:
         finite = converged & (np.diag(covariance) > 0) & (np.diag(covariance) < LARGEST_VARIANCE)
         return cls(beta, np.where(np.outer(finite, finite), covariance, np.nan))
 
+    def approximate(self) -> Self:
+        return self
+
     def p_value(self, columns: Sequence[int]) -> float:
         beta = self.beta[list(columns)]
         statistic = beta @ np.linalg.inv(self.covariance[np.ix_(columns, columns)]) @ beta

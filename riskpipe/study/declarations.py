@@ -13,7 +13,7 @@ from riskpipe.study.base import Settings
 from riskpipe.study.loading import Origin, load_settings
 from riskpipe.study.method import MethodSettings
 from riskpipe.study.rules import Criterion, Rule
-from riskpipe.study.source import Source
+from riskpipe.study.source import Sources
 from riskpipe.study.values import Location, OrShort, Several, Text
 
 
@@ -151,8 +151,8 @@ def _undeclared() -> Declaration:
 
 
 class Study(MethodSettings):
-    data: Annotated[Source, OrShort()]
-    """The data file, one row for each person: a path, or a block with the keys below."""
+    data: Sources
+    """The data file, one row for each person: a path, or a block as below. A list is joined on `id`."""
     outcome: Annotated[OutcomeSettings, OrShort()]
     """What is to be explained."""
     title: Text = ""
@@ -177,7 +177,7 @@ class Study(MethodSettings):
     """Criteria that each person must meet, applied in order and counted in the flow table."""
     subgroups: Several[Text] = ()
     """Columns whose combinations of values are also analysed apart. They are not candidates."""
-    validate_on: Annotated[Source, OrShort()] | None = None
+    validate_on: Sources | None = None
     """A second data file, given as `data` is, on which the fitted models are tested."""
     output: Location = Field(Path("results"), validate_default=True)
     """The results folder."""
@@ -193,9 +193,11 @@ class Study(MethodSettings):
     def resolved(self) -> dict[str, Any]:
         """Every setting as JSON values, with file names in place of paths."""
         settings: dict[str, Any] = self.model_dump(mode="json") | {"output": self.output.name}
-        for source in filter(None, (settings["data"], settings["validate_on"])):
-            source["file"] = Path(source["file"] or "DataFrame").name
-            source["catalog"] = source["catalog"] and Path(source["catalog"]).name
+        for key in filter(settings.get, ("data", "validate_on")):
+            for source in settings[key]:
+                source["file"] = Path(source["file"] or "DataFrame").name
+                source["catalog"] = source["catalog"] and Path(source["catalog"]).name
+            settings[key] = settings[key][0] if len(settings[key]) == 1 else settings[key]
         return settings
 
 

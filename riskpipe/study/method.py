@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator
 
 from riskpipe.study.base import Settings
-from riskpipe.study.comparison import Compare
+from riskpipe.study.compare_settings import Compare
 
 
 class Lasso(Settings):

@@ -3,13 +3,13 @@
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from riskpipe.study.base import Settings
-from riskpipe.study.values import Location, Several, Text
+from riskpipe.study.values import Location, OrOne, OrShort, Several, Text
 
 
 class Source(Settings):
@@ -59,3 +59,11 @@ class Source(Settings):
         if self.file is None and not hasattr(self.frame, "columns"):
             raise ValueError("needs a `file`")
         return self
+
+
+Sources = Annotated[
+    tuple[Annotated[Source, OrShort()], ...],
+    BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given]),
+    Field(min_length=1),
+    OrOne(),
+]

@@ -40,6 +40,14 @@ class OrShort:
         return {"anyOf": [handler(schema), SCALAR]}
 
 
+class OrOne:
+    """Tells editors that one item may stand for the list."""
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        listed = handler(schema)
+        return {"anyOf": [*listed["items"]["anyOf"], listed]}
+
+
 SCALAR = {"type": ["string", "number", "boolean"]}
 Text = Annotated[str, BeforeValidator(_as_text), WithJsonSchema(SCALAR)]
 Several = Annotated[tuple[T, ...], BeforeValidator(_as_list), OrShort()]

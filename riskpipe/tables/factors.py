@@ -1,19 +1,22 @@
 """One row for each predictor, and the record of how the cohort was prepared."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, fields
+from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
 
-from riskpipe.dataset import Cohort, FlowStep
-from riskpipe.findings import Findings
+from riskpipe.dataset import Cohort
+from riskpipe.method.findings import Findings
+from riskpipe.method.procedure import Fit
+from riskpipe.method.profiles import PROFILES
 from riskpipe.notices import Notice
-from riskpipe.procedure import Fit
+from riskpipe.results.schema import tidy
 
 
 def factors_table(fit: Fit, findings: Findings, dropped: dict[str, str]) -> pd.DataFrame:
-    ranking, published = fit.ranking, fit.settings.profile == "published"
+    ranking = fit.ranking
+    searched = "default_p_value" if PROFILES[fit.settings.profile].models_the_shortlist else "p_value"
     shown = {each.reported.term.variable: each for each in findings.estimates}
     position = {j: i for i, j in enumerate(fit.candidates)}
     rows = []
@@ -31,7 +34,7 @@ def factors_table(fit: Fit, findings: Findings, dropped: dict[str, str]) -> pd.D
         if j in position:
             i, test = position[j], findings.tests[j]
             row |= {
-                "default_p_value" if published else "p_value": test.p_value,
+                searched: test.p_value,
                 "q_value": findings.q_values[j],
                 "form": test.term.form,
                 "weight": test.weight / test.term.share,
@@ -48,29 +51,17 @@ def factors_table(fit: Fit, findings: Findings, dropped: dict[str, str]) -> pd.D
     rows += [
         {"variable": name, "verdict": "dropped", "reason": reason} for name, reason in sorted(dropped.items())
     ]
-    columns = [
-        "variable",
-        "verdict",
-        "p_value",
-        "q_value",
-        "borda_rank",
-        "block",
-        "shortlisted",
-        "form",
-        "weight",
-    ]
-    columns += ["label", "unit", "type", "reason", *["default_p_value"] * published]
-    table = pd.DataFrame(rows, columns=columns).astype({"borda_rank": "Int64", "block": "Int64"})
-    return table.assign(shortlisted=table.shortlisted.eq(True)).sort_values(
-        "borda_rank", kind="stable", ignore_index=True
-    )
+    table = tidy("factors", rows).astype({"borda_rank": "Int64", "block": "Int64"})
+    table["shortlisted"] = table.shortlisted.eq(True)
+    if searched == "p_value":
+        del table["default_p_value"]
+    return table.sort_values("borda_rank", kind="stable", ignore_index=True)
 
 
 def preparation_tables(cohort: Cohort, notices: Iterable[Notice] = ()) -> dict[str, pd.DataFrame]:
-    def table(kind: type, records: Iterable[Notice | FlowStep]) -> pd.DataFrame:
-        return pd.DataFrame(map(asdict, records), columns=[field.name for field in fields(kind)])
-
+    log = tidy("preparation", [asdict(notice) for notice in (*cohort.notices, *notices)])
+    flow = tidy("flow", list(map(asdict, cohort.flow)))
     return {
-        "flow": table(FlowStep, cohort.flow),
-        "preparation": table(Notice, [*cohort.notices, *notices]).astype({"people": "Int64"}),
+        "flow": flow if flow.unmatched.any() else flow.drop(columns="unmatched"),
+        "preparation": log.astype({"people": "Int64"}),
     }

@@ -1,13 +1,13 @@
 import pytest
 
 import riskpipe
-from riskpipe.analysis import analyse
+from riskpipe.checks.validation import load_second_cohort
+from riskpipe.commands.analysis import analyse
 from riskpipe.data import load
 from riskpipe.report.contents import compose
-from riskpipe.results import Results
+from riskpipe.results.saved import Results
 from riskpipe.runner import Runner
 from riskpipe.study import load_study
-from riskpipe.validation import load_second_cohort
 
 QUICK = {"lasso": {"resamples": 20}, "trees": {"tune": False, "count": 10}, "evaluation": {"folds": 0}}
 

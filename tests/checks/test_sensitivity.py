@@ -4,7 +4,7 @@ import pytest
 import statsmodels.formula.api as smf
 from scipy.special import expit
 
-from riskpipe.sensitivity import e_value
+from riskpipe.checks.sensitivity import e_value
 
 LINES = {name: {"form": "line", "per": 1} for name in ("x", "age", "gappy", "other")}
 

@@ -2,13 +2,13 @@ import runpy
 import shutil
 from pathlib import Path
 
+import riskpipe
+from riskpipe.checks.subgroups import split
 from riskpipe.data import load
-from riskpipe.data.newusers import write_cohort
-from riskpipe.procedure import claim
+from riskpipe.method.model.encoding import encode
+from riskpipe.method.procedure import claim
 from riskpipe.runner import Runner
-from riskpipe.stages.encode import encode
 from riskpipe.study import load_study
-from riskpipe.subgroups import split
 
 EXAMPLE = Path(__file__).parents[2] / "configs/drug-response"
 
@@ -18,7 +18,7 @@ def test_each_drug_and_arm_recovers_its_planted_factors(tmp_path):
     script["write"](tmp_path / "tables", seed=2)
     for name in ("cohort.yaml", "study.yaml"):
         shutil.copy(EXAMPLE / name, tmp_path)
-    write_cohort(tmp_path / "cohort.yaml")
+    riskpipe.cohort(tmp_path / "cohort.yaml")
     study = load_study(tmp_path / "study.yaml")
     cohort = load(study)
     assert len(cohort.dataset.having("candidate")) + len(cohort.dropped) == 140

@@ -41,7 +41,8 @@ def test_controls_are_spelled_out_and_other_text_is_kept():
     ],
 )
 def test_every_way_out_is_guarded(fault):
-    program = f"from riskpipe import cli\nname = {NAME!a}\ndef app(**_): {fault}\ncli.app = app\ncli.main()"
+    program = f"from riskpipe.commands import cli\nname = {NAME!a}\ndef app(**_): {fault}\n"
+    program += "cli.app = app\ncli.main()"
     text = output_of("-c", program)
     assert r"dose\u001b[2J" in text
     assert not controls(text)

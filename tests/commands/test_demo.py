@@ -3,8 +3,8 @@ import pytest
 import statsmodels.formula.api as smf
 
 from riskpipe import UserError
+from riskpipe.commands.demo import TRUTH, simulated_cohort, write_demo
 from riskpipe.data import open_study
-from riskpipe.demo import TRUTH, simulated_cohort, write_demo
 
 
 def test_the_stated_truth_is_the_simulations():

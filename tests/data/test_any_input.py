@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from inspection import QUICK
 
 import riskpipe
-from riskpipe.data.check import check
+from riskpipe.commands.checking import check
 from riskpipe.data.draft import init
 from riskpipe.notices import UserError
 from riskpipe.study import Study, load_study

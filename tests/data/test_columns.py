@@ -30,7 +30,9 @@ def test_types_and_references_are_inferred(frame, prepare):
 def test_people_keep_their_own_values(frame, prepare):
     cohort = prepare(frame)
     smoking = np.array(variable(cohort, "smoking").levels)[values(cohort, "smoking").astype(int)]
-    loaded = zip(values(cohort, "age"), values(cohort, "bmi"), smoking, cohort.dataset.y, strict=True)
+    loaded = zip(
+        values(cohort, "age"), values(cohort, "bmi"), smoking, cohort.dataset.response.y, strict=True
+    )
     assert sorted(loaded) == sorted(frame[["age", "bmi", "smoking", "cancer"]].itertuples(index=False))
 
 

@@ -6,8 +6,8 @@ import pytest
 from inspection import SHARED, gaps, needs_shared, variable, with_cells
 from ruamel.yaml import YAML
 
+from riskpipe.commands.checking import check
 from riskpipe.data import load
-from riskpipe.data.check import check
 from riskpipe.data.draft import init
 from riskpipe.notices import UserError
 from riskpipe.study import load_study

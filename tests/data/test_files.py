@@ -10,7 +10,7 @@ import pytest
 from inspection import SHARED, gaps, needs_shared, tally, values, variable
 
 from riskpipe.data import read_table, table
-from riskpipe.data.cleaning import Cleaner
+from riskpipe.data.cleaning.cleaner import Cleaner
 from riskpipe.data.log import Log
 from riskpipe.notices import UserError
 from riskpipe.study.declarations import Declaration
@@ -275,5 +275,7 @@ def test_a_long_file_reads_as_its_dataframe_does(prepare):
     frame = frame.assign(cancer=rng.binomial(1, 0.1, 60_000), z=frame.z.mask(frame.x > 1))
     frame.loc[50_000:, "x"] = frame.x[:10_000].to_numpy()
     cohort = prepare(text(frame, na_rep="NA"))
-    loaded = pd.DataFrame({"x": values(cohort, "x"), "z": values(cohort, "z"), "cancer": cohort.dataset.y})
+    loaded = pd.DataFrame(
+        {"x": values(cohort, "x"), "z": values(cohort, "z"), "cancer": cohort.dataset.response.y}
+    )
     np.testing.assert_array_equal(loaded.sort_values(list(loaded)), frame.sort_values(list(loaded)))

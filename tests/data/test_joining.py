@@ -2,10 +2,13 @@ import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
+from reports import prose
+from studies import noise, study, with_outcome
 
-from riskpipe.data.cleaning import Cleaner
-from riskpipe.data.joining import read_joined
+import riskpipe
+from riskpipe.data.cleaning.cleaner import Cleaner
 from riskpipe.data.log import Log
+from riskpipe.data.readers.joining import read_joined
 from riskpipe.dataset import FlowStep
 from riskpipe.notices import UserError
 from riskpipe.study.declarations import Declaration
@@ -58,8 +61,11 @@ def test_a_join_is_the_left_join_of_pandas(join, tmp_path, seed):
     for name in "xyz":
         np.testing.assert_array_equal(np.array(numbers(joined.table, name), float), expected[name])
     everyone = len({*first.id, *second.id, *third.id})
-    assert joined.flow == (FlowStep("In the files", 0, everyone), FlowStep("Not in a.csv", everyone - 40, 40))
-    assert joined.unmatched["b.xpt"].tolist() == expected.y.isna().tolist()
+    assert joined.flow[:2] == (
+        FlowStep("In the files", 0, everyone),
+        FlowStep("Not in a.csv", everyone - 40, 40),
+    )
+    assert joined.flow[2].unmatched == expected.y.isna().sum()
     kept = [notice.people for notice in joined.notices if notice.action == "people kept"]
     assert kept == [expected.y.isna().sum(), expected.z.isna().sum()]
 
@@ -120,3 +126,20 @@ def test_a_doubtful_join_stops(join, files, message):
 def test_several_files_need_an_id(join):
     with pytest.raises(UserError, match="`id: NAME`"):
         join(PEOPLE, PEOPLE, id_column=None)
+
+
+def test_a_study_of_two_files_equals_that_of_their_join(tmp_path):
+    frame = with_outcome(noise(0, 300, 4), -1.5).assign(person=range(1000, 1300))
+    frame[["person", "y", "x01", "x02"]][:290].to_csv(tmp_path / "people.csv", index=False)
+    frame[["person", "x00", "x03"]][20:].to_csv(tmp_path / "labs.csv", index=False, sep=";", decimal=",")
+    frame.loc[:19, ["x00", "x03"]] = None
+    files, settings = [tmp_path / "people.csv", tmp_path / "labs.csv"], {"id": "person", "exposures": ["x00"]}
+    joined = riskpipe.run(study(files, **settings), 1, True, tmp_path / "joined")
+    whole = riskpipe.run(study(frame[:290], **settings), 1, False, tmp_path / "whole")
+    assert joined["odds_ratios"].equals(whole["odds_ratios"])
+    assert joined["flow"][["excluded", "remaining", "unmatched"]].to_numpy().tolist() == [
+        [0, 300, 0],
+        [10, 290, 0],
+        [0, 290, 20],
+    ]
+    assert "people.csv, labs.csv" in prose(tmp_path / "joined", "provenance")

@@ -17,8 +17,9 @@ import pyreadstat
 import pytest
 from inspection import gaps, tally, values, variable
 
-from riskpipe.data import open_study, packed, read_table, table
+from riskpipe.data import open_study, read_table, table
 from riskpipe.data.draft import init
+from riskpipe.data.readers import packed
 from riskpipe.notices import UserError
 from riskpipe.study.source import Source
 
@@ -41,7 +42,7 @@ def opened(request, tmp_path):
 
 def contents(cohort):
     columns = {v.name: (v.kind, v.levels, values(cohort, v.name).tobytes()) for v in cohort.dataset.variables}
-    return columns, cohort.dataset.y.tolist(), cohort.flow
+    return columns, cohort.dataset.response.y.tolist(), cohort.flow
 
 
 def cells(path, name):

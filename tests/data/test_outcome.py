@@ -65,7 +65,11 @@ def test_too_few_of_either_class_stops_with_the_count(frame, refusal, events):
 def test_a_continuous_outcome(frame, prepare, refusal):
     outcome = {"column": "bmi", "type": "continuous", "unit": "kg/m²"}
     data = prepare(frame, outcome=outcome).dataset
-    assert (data.events, data.outcome.unit, sorted(data.y)) == (None, "kg/m²", sorted(frame.bmi))
+    assert (data.events, data.response.outcome.unit, sorted(data.response.y)) == (
+        None,
+        "kg/m²",
+        sorted(frame.bmi),
+    )
     assert "missing_codes: [999]" in refusal(with_cells(frame, "bmi", 999), outcome=outcome)
     assert "`pounds` all but determines" in refusal(frame.assign(pounds=2.2 * frame.bmi), outcome=outcome)
     assert "not continuous" in refusal(frame, outcome={"column": "cancer", "type": "continuous"})

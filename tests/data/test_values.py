@@ -82,7 +82,7 @@ def odds_ratio(y, x, *others):
 
 
 def same_effect(cohort, name, frame, truth):
-    found = odds_ratio(cohort.dataset.y, values(cohort, name))
+    found = odds_ratio(cohort.dataset.response.y, values(cohort, name))
     return found == pytest.approx(odds_ratio(frame.cancer, truth), rel=1e-4)
 
 
@@ -182,7 +182,7 @@ def test_numbered_hospitals_are_no_line(people, rng, settled):
     indicators = np.eye(20)[values(cohort, "hospital").astype(int)].T[1:]
     assert variable(cohort, "hospital").kind == "nominal"
     assert odds_ratio(frame.cancer, frame.brand, frame.hospital) > 2
-    assert 0.75 < odds_ratio(cohort.dataset.y, values(cohort, "brand"), *indicators) < 1.33
+    assert 0.75 < odds_ratio(cohort.dataset.response.y, values(cohort, "brand"), *indicators) < 1.33
 
 
 def test_a_draft_does_not_vouch_for_a_numbered_confounder(people, rng, drafted):

@@ -122,7 +122,7 @@ def test_results_beside_the_data_leave_the_users_files_alone(frame, run, tmp_pat
 
 def test_the_commands_draft_stop_with_status_2_and_write_nothing(frame, tmp_path):
     def command(*arguments):
-        program = [sys.executable, "-c", "from riskpipe.cli import main; main()", *arguments]
+        program = [sys.executable, "-c", "from riskpipe.commands.cli import main; main()", *arguments]
         return subprocess.run(program, cwd=tmp_path, capture_output=True, text=True)
 
     frame.to_csv(tmp_path / "cohort.csv", index=False)

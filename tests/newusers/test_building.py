@@ -347,7 +347,7 @@ def test_the_starting_study_loads_with_the_right_roles(build):
         "baseline": "adjusted for",
         "index_drug": "prespecified",
     }
-    assert dataset.y.min() == -9
+    assert dataset.response.y.min() == -9
 
 
 def one_person(drugs, labs):

@@ -4,7 +4,7 @@ from reports import LEVELS, NAMES, SECRET
 from studies import noise, study, with_outcome
 
 import riskpipe
-from riskpipe.results import Results
+from riskpipe.results.saved import Results
 
 
 def cohort():

@@ -6,9 +6,9 @@ from reports import LEVELS, NAMES
 from scipy import stats
 from studies import noise, opened, with_outcome
 
-from riskpipe.stages.encode import encode
+from riskpipe.checks.dose_response import curve
+from riskpipe.method.model.encoding import encode
 from riskpipe.tables.description import characteristics
-from riskpipe.tables.dose_response import curve
 
 
 def test_standardised_differences_match_their_definitions(results, frame):

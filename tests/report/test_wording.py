@@ -6,10 +6,10 @@ from reports import NAMES, html_table, prose, svg_texts
 from studies import noise, study, with_outcome
 
 import riskpipe
+from riskpipe.commands.terminal import SUMMARIES
 from riskpipe.report.blocks import Paragraph, Table
-from riskpipe.report.contents import compose
-from riskpipe.report.words import Words
-from riskpipe.results import Results
+from riskpipe.report.contents import compose, words_for
+from riskpipe.results.saved import Results
 
 
 def run(folder, frame, **settings):
@@ -96,5 +96,30 @@ def test_a_sentence_names_the_column_where_its_label_is_a_whole_question(tmp_pat
     frame = noise(0, 200, 2)
     variables = {"x00": {"label": "Age"}, "x01": {"label": question}}
     riskpipe.run(study(with_outcome(frame, -1), variables=variables), 1, False, tmp_path)
-    words = Words.of(Results.read(tmp_path))
+    words = words_for(Results.read(tmp_path))
     assert (words.names(["x00", "x01"]), words.name("x01")) == ("Age and x01", question)
+
+
+def test_the_effect_and_the_constants_are_those_that_were_saved(results):
+    results.summary["effect"] |= {"name": "hazard ratio", "short": "HR"}
+    results.summary["method"] |= {"borda_depth": 7, "curves_below": 0.004, "held_back": 0.25}
+    (table,) = section(results, "Hazard ratios")
+    assert "Crude HR\n(95% CI)" in table.columns
+    methods = " ".join(block.text for block in section(results, "Methods"))
+    assert all(each in methods for each in ("the best 7 in each", "p ≤ 0.004", "25% of the error budget"))
+    assert "odds ratio" not in methods
+
+
+def test_the_terminal_quotes_the_measure_that_a_continuous_outcome_has(tmp_path):
+    frame = noise(3)
+    frame["y"] = 2 * frame.x00 + np.random.default_rng(1).normal(size=len(frame))
+    compare = {"methods": ["one_predictor"], "resamples": 0, "folds": 2}
+    settings = study(frame, outcome={"column": "y", "type": "continuous"}, compare=compare)
+    riskpipe.compare(settings, workers=1, report=False, output=tmp_path)
+    line = SUMMARIES["compare"](Results.read(tmp_path))[0]
+    assert float(line.split("held-out RMSE ")[1]) == pytest.approx(1, abs=0.15)
+
+
+def test_the_checklist_points_to_the_section_of_estimates(results):
+    (table,) = section(results, "STROBE checklist")
+    assert table.rows[15].cells[:2] == ["16. Main results", "Odds ratios"]

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 from studies import R, reference_cohort
 
-from riskpipe.stages.redundancy import correspondence
-from riskpipe.stats import metrics, tables
+from riskpipe.method.ranking.redundancy import correspondence
+from riskpipe.stats import contingency, metrics
 from riskpipe.stats.association import cramers_v
 from riskpipe.stats.firth import Firth, corrected_intercept
 from riskpipe.stats.wald import Wald
@@ -62,18 +62,18 @@ def test_wald_withholds_only_the_separated_coefficient():
 def test_tables_match_fisher_chisq_and_trend_tests(table):
     events, people = np.array(table["events"]), np.array(table["people"])
     # R's network algorithm pools nearly equal probabilities, so it is itself only good to about 1e-4.
-    assert tables.fisher_exact(events, people) == pytest.approx(
+    assert contingency.fisher_exact(events, people) == pytest.approx(
         table["fisher"], rel=1e-9 if len(people) < 7 else 1e-4
     )
-    assert tables.chi_squared(events, people) == pytest.approx(table["chisq"], rel=1e-9)
+    assert contingency.chi_squared(events, people) == pytest.approx(table["chisq"], rel=1e-9)
     y = np.concatenate([np.arange(n) < k for n, k in zip(people, events, strict=True)])
-    assert tables.trend(np.repeat(np.arange(len(people)), people), y) == pytest.approx(
+    assert contingency.trend(np.repeat(np.arange(len(people)), people), y) == pytest.approx(
         table["trend"], rel=1e-9
     )
 
 
 def test_benjamini_hochberg_matches_p_adjust():
-    assert_allclose(tables.benjamini_hochberg(np.array(R["bh"]["p"])), R["bh"]["q"])
+    assert_allclose(contingency.benjamini_hochberg(np.array(R["bh"]["p"])), R["bh"]["q"])
 
 
 def test_cramers_v_matches_chisq_test():

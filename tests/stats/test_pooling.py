@@ -14,7 +14,12 @@ MICE = json.loads((Path(__file__).parents[1] / "reference/imputation.json").read
 def test_rubins_rules_match_mice(term):
     r = MICE["rubin"]
     pooled = pool(r["estimates"][term], r["variances"][term], r["complete_df"])
-    ours = [pooled.estimate, pooled.df, pooled.p_value, *pooled.interval(0.99)]
+    ours = [
+        pooled.estimate,
+        pooled.df,
+        pooled.p_value,
+        *(pooled.estimate + side * pooled.margin(0.99) for side in (-1, 1)),
+    ]
     assert ours == pytest.approx([r[key][term] for key in ("estimate", "df", "p_value", "low", "high")])
 
 

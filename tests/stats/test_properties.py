@@ -8,15 +8,19 @@ import pytest
 import xgboost
 from numpy.testing import assert_allclose
 from scipy import stats
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
-from riskpipe.stats import association, metrics, tables, trees
-from riskpipe.stats.family import FAMILIES
+from riskpipe.designs.binary import Binary
+from riskpipe.designs.response import Outcome
+from riskpipe.designs.sampling import Sampling
+from riskpipe.stats import association, contingency, metrics, trees
 from riskpipe.stats.firth import Firth
+from riskpipe.stats.forest import Binned, Forest, Growth
+from riskpipe.stats.losses import Logistic
 from riskpipe.stats.regression import independent
-from riskpipe.stats.selection import shrinkage
+from riskpipe.stats.winners_curse import shrinkage
 
-BINARY = FAMILIES["binary"]
+BINARY = Logistic()
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -30,7 +34,7 @@ def test_exact_test_equals_enumeration(seed):
         if sum(table) == events.sum()
     ]
     observed = prod(map(comb, people, events))
-    assert tables.fisher_exact(events, people) == pytest.approx(
+    assert contingency.fisher_exact(events, people) == pytest.approx(
         sum(w for w in ways if w <= observed) / sum(ways)
     )
 
@@ -41,12 +45,12 @@ def test_exact_test_of_a_huge_table_is_close_to_simulation():
     events = rng.binomial(people, 0.02)
     law = stats.multivariate_hypergeom(people, events.sum())
     simulated = np.mean(law.logpmf(law.rvs(100_000, rng)) <= law.logpmf(events))
-    assert tables.fisher_exact(events, people) == pytest.approx(simulated, abs=0.006)
+    assert contingency.fisher_exact(events, people) == pytest.approx(simulated, abs=0.006)
 
 
 def test_chi_squared_is_used_only_where_expected_counts_allow():
-    assert tables.count_test(np.array([5, 5, 5]), np.array([100, 100, 100]))[0] == "chi-squared"
-    assert tables.count_test(np.array([5, 5, 5]), np.array([100, 101, 99]))[0] == "Fisher exact"
+    assert contingency.count_test(np.array([5, 5, 5]), np.array([100, 100, 100]))[0] == "chi-squared"
+    assert contingency.count_test(np.array([5, 5, 5]), np.array([100, 101, 99]))[0] == "Fisher exact"
 
 
 @pytest.mark.parametrize("cells", [(0, 12, 50, 1203), (7, 3, 2, 900), (1, 0, 4, 30), (6, 0, 0, 200)])
@@ -90,8 +94,9 @@ def test_auc_ignores_differences_between_folds():
 
 def test_folds_and_resamples_keep_the_events():
     y, rng = np.repeat([1.0, 0.0], [7, 93]), np.random.default_rng(0)
-    assert np.bincount(BINARY.folds(y, 10, rng), y).tolist() == [1] * 7
-    counts = BINARY.bootstrap(y, rng)
+    response = Binary(y, Outcome("y"))
+    assert np.bincount(Sampling().folds(response, 10, rng), y).tolist() == [1] * 7
+    counts = Sampling().bootstrap(response, rng)
     assert (counts @ y, counts.sum()) == (7, 100)
 
 
@@ -121,18 +126,21 @@ def test_flat_boosting_predicts_as_xgboost_does(sample):
     assert_allclose(ours.predict(x, BINARY), theirs.predict_proba(x.T)[:, 1], atol=1e-6)
 
 
-def test_flat_tree_predicts_as_a_gini_classifier_does(sample):
-    x, y, _ = sample
-    ours = trees.forest(x, y, 1, np.random.default_rng(5), extra=True, leaf=20, features=3)
-    seed = np.random.default_rng(5).integers(2**32)
-    theirs = DecisionTreeClassifier(splitter="random", min_samples_leaf=20, max_features=3, random_state=seed)
-    assert_allclose(ours.predict(x, BINARY), theirs.fit(x.T, y).predict_proba(x.T)[:, 1])
+@pytest.mark.parametrize(("extra", "theirs"), [(False, RandomForestClassifier), (True, ExtraTreesClassifier)])
+def test_forests_predict_as_scikit_learns_do(sample, extra, theirs):
+    x, y, rng = sample
+    growth = Growth(tried=4, node=19, leaf=10, extra=extra)
+    ours = Forest.grow(Binned.of(x), y, 300, growth, rng).ensemble.predict(x, BINARY)
+    expected = (
+        theirs(300, min_samples_leaf=10, max_features=4, random_state=0).fit(x.T, y).predict_proba(x.T)[:, 1]
+    )
+    assert np.std(ours - expected) < 0.3 * expected.std()
 
 
 @pytest.mark.parametrize("extra", [False, True])
 def test_partial_walks_equal_predicting_the_permuted_data(sample, extra):
     x, y, rng = sample
-    forest = trees.forest(x, y, 15, rng, extra, leaf=3, features="sqrt")
+    forest = Forest.grow(Binned.of(x), y, 15, Growth(tried=2, node=5, leaf=3, extra=extra), rng).ensemble
     group, donors = np.array([0, 1, 1, -1, 2, 0, 2]), np.array([rng.permutation(300) for _ in range(3)]).T
     totals, changes = forest.shuffled(x, group, donors, slice(40, 300))
     assert np.abs(changes).max() > 0

@@ -27,8 +27,8 @@ def test_values_are_read_as_typed(read):
 
 def test_paths_are_relative_to_the_file_and_are_not_recorded(read, tmp_path):
     study = read(START + "validate_on: more\\b.csv")
-    assert (study.data.file, study.output) == (tmp_path / "cohort.csv", tmp_path / "results")
-    assert study.validate_on.file == tmp_path / "more" / "b.csv"
+    assert (study.data[0].file, study.output) == (tmp_path / "cohort.csv", tmp_path / "results")
+    assert study.validate_on[0].file == tmp_path / "more" / "b.csv"
     assert tmp_path.name not in json.dumps(study.resolved())
 
 
@@ -79,7 +79,7 @@ def test_the_first_of_several_shared_declarations_wins(read):
 @pytest.mark.parametrize("tab", ['"\t"', "'\t'", '"\\t"'])
 def test_a_tab_in_quotes_stays_a_tab(read, tab):
     data = f"data:\n\tfile:\tann's.txt\t# Bob's too\n\tdelimiter:\t{tab}\t# a\t'tab'\n"
-    source = read(data + "outcome: {column: y, event: 1}").data
+    (source,) = read(data + "outcome: {column: y, event: 1}").data
     assert (source.file.name, source.delimiter) == ("ann's.txt", "tab")
 
 

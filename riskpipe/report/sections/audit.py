@@ -8,8 +8,7 @@ import pandas as pd
 from riskpipe.report.blocks import Block, Figure, Paragraph, Row, Section, Table
 from riskpipe.report.drawing import COLOURS, canvas
 from riskpipe.report.words import NONE, Words, fixed, percent, short
-from riskpipe.results import Results
-from riskpipe.tables.audit import EXPOSURES
+from riskpipe.results.saved import Results
 
 
 def section(results: Results, words: Words) -> Section:
@@ -69,10 +68,11 @@ def _rate(row: Any, name: str) -> str:
 
 def _draw_power(power: pd.DataFrame) -> Any:
     figure, ratios = canvas(3.0), sorted(set(power.odds_ratio))
+    exposures = power.exposure.unique()
     for axes, (profile, part) in zip(
         figure.subplots(1, 2, sharey=True), power.groupby("profile"), strict=True
     ):
-        for exposure, colour, marker in zip(EXPOSURES, COLOURS, "osD^", strict=False):
+        for exposure, colour, marker in zip(exposures, COLOURS, "osD^", strict=False):
             if len(line := part[part.exposure == exposure]):
                 errors = 100 * line.power_se.fillna(0)
                 axes.errorbar(

@@ -4,7 +4,7 @@ import pandas as pd
 
 from riskpipe.report.blocks import Row, Section, Table
 from riskpipe.report.words import Words, fixed, p_value, percent, text
-from riskpipe.results import Results
+from riskpipe.results.saved import Results
 
 FORMS = {
     "line": "trend",
@@ -30,7 +30,7 @@ def section(results: Results, words: Words) -> Section:
         Row(
             [
                 words.name(row.variable),
-                row.variable * (words.name(row.variable) != row.variable),
+                "" if words.name(row.variable) == row.variable else row.variable,
                 ": ".join(filter(None, [words.verdict(row.verdict), text(row.reason)])),
                 FORMS.get(text(row.form), text(row.form)),
                 p_value(row.p_value),
@@ -44,15 +44,12 @@ def section(results: Results, words: Words) -> Section:
         )
         for row in table.itertuples()
     ]
-    tests = ["Wald p", "Default's q"] if words.published else ["p", "q"]
+    tests = words.profile.test_headings
     columns = ["Predictor", "Column", "Verdict", "Best form", *tests, "Consensus rank", "Screen p"]
     columns += ["LASSO selects", "Trees' rank", "Block"]
     note = (
-        "Wald p is the smallest among a predictor's levels. "
-        if words.published
-        else "p is from the final model, with the predictor added if it is not there. It pays for the choice "
-        "of form, so it can exceed the p beside the estimate. "
-    ) + "Predictors with the same block number carry much the same information."
+        f"{words.profile.candidate_p} Predictors with the same block number carry much the same information."
+    )
     caption = "Every predictor, and what happened to it. Select a heading to sort by it."
     listed = Table("Predictors", caption, columns, rows, [note], text_columns=range(4), searchable=True)
     return Section("All predictors", [listed], in_word=False)

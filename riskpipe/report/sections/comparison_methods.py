@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from riskpipe.report.words import Words, percent
+from riskpipe.report.words import Words, percent, sentences
 
 RECIPES = {
     "stepwise": "Stepwise regression went in both directions (enter at 0.10, stay at 0.05) by F or "
@@ -32,19 +32,6 @@ RECIPES = {
     "riskpipe_published": "riskpipe's published profile selected what had a Wald p below 0.05 in the model "
     "of its shortlist, and predicted by that model.",
 }
-REFERENCES = {
-    "Fan 2001": "Fan J, Li R. Variable selection via nonconcave penalized likelihood and its oracle "
-    "properties. J Am Stat Assoc 2001;96:1348–1360.",
-    "Friedman 2010": "Friedman J, Hastie T, Tibshirani R. Regularization paths for generalized linear models "
-    "via coordinate descent. J Stat Softw 2010;33(1):1–22.",
-    "Kuncheva 2007": "Kuncheva LI. A stability index for feature selection. Proc 25th IASTED International "
-    "Multi-Conference: Artificial Intelligence and Applications 2007:390–395.",
-    "Kursa 2010": "Kursa MB, Rudnicki WR. Feature selection with the Boruta package. J Stat Softw "
-    "2010;36(11):1–13.",
-    "Peng 2005": "Peng H, Long F, Ding C. Feature selection based on mutual information: criteria of "
-    "max-dependency, max-relevance, and min-redundancy. IEEE Trans Pattern Anal Mach Intell "
-    "2005;27:1226–1238.",
-}
 
 
 def recipes(methods: Iterable[str]) -> str:
@@ -53,29 +40,24 @@ def recipes(methods: Iterable[str]) -> str:
 
 def described(methods: pd.DataFrame, facts: dict[str, Any], words: Words) -> list[str]:
     counts = sorted(set(methods.resamples) - {0}, reverse=True)
-    sentences = [
-        (facts["forced"], f"Every method adjusted for {words.names(facts['forced'])}."),
-        (True, "A categorical counted as selected if any of its levels was."),
-        (facts["imputed"], "Gaps were imputed once by chained equations, without the outcome."),
-        (
-            not facts["imputed"],
-            "Outside riskpipe's own profiles, one-predictor methods left gaps out, regressions filled them "
-            "with the mean, and trees with a random observed value.",
-        ),
-        (facts["sampled_to"], f"The methods saw a sample of {facts['sampled_to'] or 0:,} people."),
-        (
-            facts["settings"]["folds"],
-            "Accuracy was cross-validated, with selection and tuning repeated in each fold.",
-        ),
-        (
-            counts,
-            f"Selection frequencies came from {' or, for slow methods, '.join(f'{n:,}' for n in counts)} "
+    forced, sampled_to = words.names(facts["forced"]), facts["sampled_to"]
+    details = sentences(
+        f"Every method adjusted for {forced}." if forced else "",
+        "A categorical counted as selected if any of its levels was.",
+        "Gaps were imputed once by chained equations, without the outcome."
+        if facts["imputed"]
+        else "Outside riskpipe's own profiles, one-predictor methods left gaps out, regressions filled them "
+        "with the mean, and trees with a random observed value.",
+        f"The methods saw a sample of {sampled_to:,} people." if sampled_to else "",
+    )
+    if facts["settings"]["folds"]:
+        details += " Accuracy was cross-validated, with selection and tuning repeated in each fold."
+    if counts:
+        details += (
+            f" Selection frequencies came from {' or, for slow methods, '.join(f'{n:,}' for n in counts)} "
             f"resamples of {percent(facts['resampled_share'])} of the people, drawn without replacement"
-            f"{' and stratified by outcome' * words.binary}, with tuning repeated in each.",
-        ),
-        (len(methods) > 1, "Rankings were compared by the consistency index of Kuncheva 2007."),
-    ]
-    return [
-        f"Selection methods were compared on the same people. {recipes(methods.index)}",
-        " ".join(text for applies, text in sentences if applies),
-    ]
+            f"{' and stratified by outcome' if words.has_events else ''}, with tuning repeated in each."
+        )
+    if len(methods) > 1:
+        details += " Rankings were compared by the consistency index of Kuncheva 2007."
+    return [f"Selection methods were compared on the same people. {recipes(methods.index)}", details]

@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 from riskpipe.report.blocks import Block, Heading, Paragraph, Row, Table
-from riskpipe.report.words import Words, fixed, number
+from riskpipe.report.measures import MEASURES
+from riskpipe.report.words import Words, fixed
 
 MOST_CANDIDATES = 30
 
@@ -34,7 +35,12 @@ def subgroup_blocks(tables: dict[str, pd.DataFrame], titles: dict[str, str], wor
     votes = votes.loc[votes.max(axis=1).add(votes.mean(axis=1)).nlargest(MOST_CANDIDATES).index]
     inside = set(tables["subgroup_ensemble"][["variable", "subgroup"]].itertuples(index=False, name=None))
     rows = [
-        Row([words.name(str(v)), *(f"{'● ' * ((v, g) in inside)}{fixed(n, 0)}" for g, n in row.items())])
+        Row(
+            [
+                words.name(str(v)),
+                *(f"{'● ' if (v, g) in inside else ''}{fixed(n, 0)}" for g, n in row.items()),
+            ]
+        )
         for v, row in votes.iterrows()
     ]
     blocks.append(
@@ -48,8 +54,9 @@ def subgroup_blocks(tables: dict[str, pd.DataFrame], titles: dict[str, str], wor
         )
     )
     if len(tables["subgroup_accuracy"]):
-        score, show = ("auc", fixed) if words.binary else ("rmse", number)
-        caption = f"Held-out {score.upper()} of each method, by subgroup."
+        score = words.wording.ranking_measure
+        name, show = MEASURES[score].name, MEASURES[score].show
+        caption = f"Held-out {name} of each method, by subgroup."
         blocks.append(by_method("subgroup_accuracy", score, "Accuracy by subgroup", caption, show))
     if len(tables["subgroup_consistency"]):
         caption = "Each method's mean consistency with the others, by subgroup."

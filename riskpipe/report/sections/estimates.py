@@ -1,44 +1,44 @@
 """The odds ratios, or differences: of the findings, of the whole shortlist, and of the confounders."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from riskpipe.report.blocks import Block, Paragraph, Row, Section, Table
-from riskpipe.report.verdicts import REPORTED, estimates, further_terms, having, interval_levels
+from riskpipe.report.lookups import by_verdict, estimates, further_terms, having
 from riskpipe.report.words import HIDDEN, Words, capital, count, listing, p_value
-from riskpipe.results import Results
+from riskpipe.results.saved import Results
 
 SHAPES = ("high", "low", "U")
 
 
 def section(results: Results, words: Words) -> Section:
-    table, title = estimates(results), f"{capital(words.effect_name)}s"
+    table, title = estimates(results), f"{capital(words.effect.name)}s"
     if table.empty:
         text = (
             "No predictor was supported or shortlisted, and none was prespecified, so none has an estimate."
         )
         return Section(title, [Paragraph(text)])
-    rows: list[Row] = []
-    for verdict, meaning in _bands(results, words).items():
-        if len(part := table[table.verdict == verdict]):
-            rows += [Row([meaning], "band"), *_rows(part, words)]
-    caption = f"Crude and adjusted {words.effect_name}s for {words.outcome}."
+    rows = by_verdict(table, partial(_band, results, words), partial(_rows, words=words))
+    caption = f"Crude and adjusted {words.effect.name}s for {words.outcome}."
     notes = [*_stand_ins(results, words), *_surprises(table, words), *_marks(table, words)]
-    notes += _explanation(table, words)
+    short, name = words.effect.short, words.effect.name
+    terms = "CI, confidence interval." if short == name else f"{short}, {name}; CI, confidence interval."
+    notes.append(f"{terms} {words.profile.table_key(table, words)}")
     pairs = [
         f"{words.name(name)} from {words.names(part.stand_in, 3)}"
         for name, part in results.tables["stand_ins"].groupby("variable", sort=False)
     ]
-    headlines = [f"These data cannot tell {', nor '.join(pairs[:4])}."] * bool(pairs)
-    return Section(title, [Table(title, caption, _columns(words), rows, notes)], headlines)
+    headlines = [f"These data cannot tell {', nor '.join(pairs[:4])}."] if pairs else []
+    return Section(title, [Table(title, caption, _columns(words), rows, notes)], headlines=headlines)
 
 
 def appendix(results: Results, words: Words) -> Section | None:
     blocks: list[Block] = []
     shortlist, confounders = results.tables["consensus_model"], results.tables["confounders"]
-    if len(shortlist) and not words.published:
+    if len(shortlist) and "suggestive" not in words.profile.in_final_model:  # or it is the final model
         caption = "The consensus model: the whole shortlist in one model, with any adjustment variables."
         notes = [
             *_marks(shortlist, words),
@@ -61,73 +61,63 @@ def _also_held(table: pd.DataFrame) -> list[str]:
     return [f"The model also holds {'; '.join(dict.fromkeys(terms))}."] if terms else []
 
 
-def _bands(results: Results, words: Words) -> dict[str, str]:
-    confounders, forced = having(results, "adjusted for"), having(results, "adjusted for", "prespecified")
-    supported = having(results, "supported")
-
-    def adjusted(variables: list[str], *others: str) -> str:
-        named = listing([*map(words.name, variables), *others], 40)
-        return f"adjusted for {named}" if named else "adjusted for nothing else"
-
-    if words.published:
-        others = {verdict: adjusted(forced, "every other predictor in the model") for verdict in REPORTED}
-    else:
-        others = {
-            "supported": adjusted(forced, *["each other"] * (len(supported) > 1)),
-            "suggestive": adjusted(forced, *["the supported predictors"] * bool(supported)),
-        }
-    others["prespecified"] = adjusted(confounders)
-    return {
-        verdict: f"{capital(words.verdict(verdict))}: {others[verdict]}"
-        + further_terms(results, words, verdict)
-        for verdict in REPORTED
-    }
+def _band(results: Results, words: Words, verdict: str) -> str:
+    forced, others = having(results, "adjusted for"), []
+    if verdict != "prespecified":
+        forced += having(results, "prespecified")
+        others = words.profile.adjusted_for(results, verdict)
+    named = listing([*map(words.name, forced), *others], 40) or "nothing else"
+    return f"{words.verdict(verdict)}: adjusted for {named}{further_terms(results, words, verdict)}"
 
 
 def _columns(words: Words) -> list[str]:
     counts = "Cases / controls" if words.case_control else "Events / people"
-    short = "OR" if words.binary else "difference"
-    first = ["Predictor", counts if words.binary else "People", f"Crude {short}\n(95% CI)"]
-    if words.published:
-        return [*first, f"Adjusted {short}\n(Wald 95% CI)", "Wald p", "Default's q"]
-    return [*first, f"Adjusted {short}\n(ordinary 95% CI)", "Allowing for selection\n(interval)", "p", "q"]
+    short, profile = words.effect.short, words.profile
+    return [
+        "Predictor",
+        counts if words.has_events else "People",
+        f"Crude {short}\n(95% CI)",
+        f"Adjusted {short}\n({profile.plain_interval} 95% CI)",
+        *(["Allowing for selection\n(interval)"] if profile.corrects_estimates else []),
+        *profile.test_headings,
+    ]
 
 
 def _rows(table: pd.DataFrame, words: Words) -> Iterator[Row]:
     """A slope takes one row. Levels take a heading, a row for the reference, and one each."""
     for _, term in table.groupby(["variable", "form"], sort=False):
         first = next(term.itertuples())
-        name, tests = words.name(first.variable), [p_value(first.p_value), p_value(first.q_value)]
+        tests = [p_value(first.p_value), p_value(first.q_value)]
         if pd.isna(first.level) or first.form == "U":
-            label = f"{name}, {words.contrast(first)}{' ‡' * (first.form == 'U')}"
+            label = words.comparison(first) + (" ‡" if first.form == "U" else "")
             yield Row([*_cells(label, first, words), *tests], "variable")
             continue
         blank = [""] * (len(_columns(words)) - 3)
-        name = words.with_unit(first.variable) + " ‡" * (first.form in SHAPES)
-        yield Row([name, *blank, "" if words.published else tests[0], tests[1]], "variable")
+        name = words.with_unit(first.variable) + (" ‡" if first.form in SHAPES else "")
+        yield Row([name, *blank, "" if words.profile.tests_each_level else tests[0], tests[1]], "variable")
         reference = [words.level(first.variable, first.reference)]
         reference += [_counts(first.reference_people, first.reference_events, words)]
-        yield Row([*reference, *[f"{int(words.binary)} (reference)"] * 2, *blank[3:], "", ""], "level")
+        yield Row([*reference, *[f"{words.effect.null} (reference)"] * 2, *blank[3:], "", ""], "level")
         for row in term.itertuples():
             level = words.level(row.variable, row.level)
-            yield Row([*_cells(level, row, words), p_value(row.level_p_value) * words.published, ""], "level")
+            p = p_value(row.level_p_value) if words.profile.tests_each_level else ""
+            yield Row([*_cells(level, row, words), p, ""], "level")
 
 
 def _cells(label: str, row: Any, words: Words) -> list[str]:
     cells = [
-        label + " †" * bool(row.sparse),
+        label + (" †" if row.sparse else ""),
         _counts(row.people, row.events, words),
-        words.with_interval(getattr(row, f"crude_{words.effect}"), row.crude_ci_low, row.crude_ci_high),
-        words.with_interval(getattr(row, f"uncorrected_{words.effect}"), row.plain_ci_low, row.plain_ci_high),
+        words.estimate(row, "crude_"),
+        words.estimate(row, "uncorrected_", "plain_"),
     ]
-    corrected = words.with_interval(getattr(row, words.effect), row.ci_low, row.ci_high)
-    return (
-        cells if words.published else [*cells, "not needed" if row.verdict == "prespecified" else corrected]
-    )
+    if words.profile.corrects_estimates:
+        cells.append("not needed" if row.verdict == "prespecified" else words.estimate(row))
+    return cells
 
 
 def _counts(people: Any, events: Any, words: Words) -> str:
-    if not words.binary or pd.isna(people):
+    if not words.has_events or pd.isna(people):
         return count(people)
     if words.case_control:
         return HIDDEN if pd.isna(events) else f"{count(events)} / {count(people - events)}"
@@ -145,8 +135,8 @@ def _stand_ins(results: Results, words: Words) -> list[str]:
 
 def _surprises(table: pd.DataFrame, words: Words) -> list[str]:
     """What a careful reader would stumble on."""
-    null, notes = int(words.binary), []
-    table = table.dropna(subset=[words.effect, "crude_ci_low"])
+    null, notes = words.effect.null, []
+    table = table.dropna(subset=[words.effect.column, "crude_ci_low"])
     found = table.assign(
         adjusted=(table.ci_low > null) | (table.ci_high < null),
         crude=(table.crude_ci_low > null) | (table.crude_ci_high < null),
@@ -159,7 +149,7 @@ def _surprises(table: pd.DataFrame, words: Words) -> list[str]:
             f"Seen only after adjustment, and so dependent on the other predictors: {words.names(names)}."
         )
     names = found.index[(found.supported & ~found.adjusted) | (found.suggestive & found.adjusted)]
-    if len(names) and not words.published:
+    if len(names) and not words.profile.tests_each_level:
         notes.append(
             f"The verdict on {words.names(names)} rests on all levels together, so the interval of a single "
             "level need not agree with it."
@@ -170,42 +160,22 @@ def _surprises(table: pd.DataFrame, words: Words) -> list[str]:
 def _marks(table: pd.DataFrame, words: Words) -> list[str]:
     notes, forms = [], set(table.form)
     if table["sparse"].eq(True).any():
-        who = f"cases or {words.non_cases}" if words.binary else "people"
-        notes.append(f"† Sparse data: fewer than five {who} at this level or at the reference.")
+        notes.append(
+            f"† Sparse data: fewer than five {words.those_counted} at this level or at the reference."
+        )
     if any(words.contrast(row) == "per level" for row in table.itertuples()):
         notes.append("Per level: for each step through a predictor's levels, in the order of Table 1.")
     if forms & set(SHAPES):
-        notes.append(
-            "‡ This shape fitted better than a straight line."
-            + " The cut is at about the highest or lowest fifth." * bool(forms & {"high", "low"})
-            + " A U or arch is a trend in the distance from the median; its row compares the 10th or 90th "
-            "centile with the median." * ("U" in forms)
+        notes.append("‡ This shape fitted better than a straight line.")
+    if forms & {"high", "low"}:
+        notes[-1] += " The cut is at about the highest or lowest fifth."
+    if "U" in forms:
+        notes[-1] += (
+            " A U or arch is a trend in the distance from the median; its row compares the 10th or 90th "
+            "centile with the median."
         )
-    if table[words.effect].isna().any():
-        cause = (
-            "separation, or a fit that did not converge"
-            if words.published
-            else "too few people, or other terms that determine it"
-        )
+    if table[words.effect.column].isna().any():
+        cause = words.profile.why_one_fails
         hidden = "Not shown: it would reveal a small count, or it is not estimable because of"
-        notes.append(f"{hidden if words.min_count > 1 else 'Not estimable:'} {cause}.")
+        notes.append(f"{hidden if words.hides_counts else 'Not estimable:'} {cause}.")
     return notes
-
-
-def _explanation(table: pd.DataFrame, words: Words) -> list[str]:
-    terms = "OR, odds ratio; " * words.binary + "CI, confidence interval. "
-    counted = "Counts are of people in whom the predictor was recorded; the models keep everyone."
-    if words.published:
-        return [
-            f"{terms}Wald p-values and intervals ignore the search that chose these predictors. The "
-            "default's q-value pays for it: it is the lowest false discovery rate at which the default "
-            f"analysis would support the predictor.{' Crude odds ratios are Firth estimates.' * words.binary}"
-        ]
-    if not (levels := interval_levels(table)):
-        return [terms + counted]
-    return [
-        f"{terms}The ordinary estimate, its interval and p treat a predictor as if it had been chosen "
-        "beforehand, so they flatter a selected one. Allowing for selection, the estimate is corrected for "
-        f"the winner's curse and the interval has a level of {levels}. Each p tests all of a predictor's "
-        f"levels together; q is the false discovery rate that it reaches among all the candidates. {counted}"
-    ]

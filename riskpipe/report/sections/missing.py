@@ -7,11 +7,10 @@ import numpy as np
 
 from riskpipe.report.blocks import Block, Figure, Folded, Paragraph, Row, Section, Table
 from riskpipe.report.drawing import BLUE, FAINT, MUTED, row_chart
-from riskpipe.report.verdicts import REPORTED, having
-from riskpipe.report.words import HIDDEN, Words, capital, count, p_value, percent, plural
-from riskpipe.results import Results
+from riskpipe.report.lookups import REPORTED, having
+from riskpipe.report.words import Words, capital, count, count_and_share, p_value, percent, plural, sentences
+from riskpipe.results.saved import Results
 
-MUCH_MISSING = 0.3
 MOST_ROWS = 300
 
 
@@ -19,19 +18,17 @@ def section(results: Results, words: Words) -> Section:
     table, summary = results.tables["missingness"], results.summary
     if table.empty:
         return Section("Missing values", [Paragraph("No predictor that was analysed has a missing value.")])
-    linked, gappy = (
-        table[table.q_value <= summary["fdr"]],
-        table[table.people > MUCH_MISSING * summary["people"]],
-    )
+    much = summary["method"]["much_missing"]
+    linked, gappy = table[table.q_value <= summary["fdr"]], table[table.people > much * summary["people"]]
     text = f"{plural(len(table), 'predictor has', 'predictors have')} missing values. "
-    text += f"Over 30% are missing for {words.names(gappy.variable)}. " * bool(len(gappy))
+    text += f"Over {percent(much)} are missing for {words.names(gappy.variable)}. " if len(gappy) else ""
     text += "Nobody was left out for a missing predictor. "
     if len(linked):
         text += (
             f"Being missing goes with the outcome (q ≤ {summary['fdr']:g}) for "
             f"{words.names(linked.variable)}. That usually reflects who gets measured."
         )
-        text += " It earns no rank and makes no finding." * (not words.published)
+        text = sentences(text, words.profile.missing_is_no_finding)
     elif table.q_value.notna().all():
         text += f"For none does being missing clearly go with the outcome (q ≤ {summary['fdr']:g})."
     blocks: list[Block] = [Paragraph(text), *_patterns(results, words)]
@@ -39,23 +36,17 @@ def section(results: Results, words: Words) -> Section:
     if len(linked):
         caption = "Predictors whose missing values go with the outcome."
         blocks.append(_table("Missing and outcome", caption, linked.head(MOST_ROWS), results, words))
-    blocks.append(
-        Folded(
-            "Missing values, predictor by predictor",
-            [_table("Missing values", "Missing values by predictor.", listed, results, words)],
-        )
-    )
-    return Section(
-        "Missing values",
-        blocks,
-        warnings=_warnings(set(linked.variable), set(gappy.variable), results, words),
-    )
+    every = _table("Missing values", "Missing values by predictor.", listed, results, words)
+    blocks.append(Folded("Missing values, predictor by predictor", [every]))
+    warnings = _warnings(set(linked.variable), set(gappy.variable), results, words)
+    return Section("Missing values", blocks, warnings=warnings)
 
 
 def _warnings(linked: set[str], gappy: set[str], results: Results, words: Words) -> list[str]:
     claimed, warnings = having(results, *REPORTED[:2]), []
     if names := [name for name in claimed if name in gappy]:
-        warnings.append(f"Missing in over 30% of people: {words.names(names, 6)}.")
+        much = percent(results.summary["method"]["much_missing"])
+        warnings.append(f"Missing in over {much} of people: {words.names(names, 6)}.")
     if names := [name for name in claimed if name in linked]:
         warnings.append(
             f"For {words.names(names, 6)}, being missing goes with the outcome, so the people who were "
@@ -66,17 +57,19 @@ def _warnings(linked: set[str], gappy: set[str], results: Results, words: Words)
 
 def _table(name: str, caption: str, table: Any, results: Results, words: Words) -> Table:
     people, events = results.summary["people"], results.summary["events"]
-
-    def share(n: Any, total: int) -> str:
-        return HIDDEN if count(n) == HIDDEN else f"{count(n)} ({percent(n / total, 1)})"
-
-    rows = []
-    for row in table.itertuples():
-        groups = [(row.events, events), (row.people - row.events, people - events)] if words.binary else []
-        shares = [share(*group) for group in [(row.people, people), *groups]]
-        rows.append(Row([words.name(row.variable), *shares, p_value(row.p_value), p_value(row.q_value)]))
-    columns = ["Predictor", "Missing", *["Cases", capital(words.non_cases)] * words.binary, "p", "q"]
-    test = "Fisher's exact test" if words.binary else "a robust F test"
+    groups = {"Missing": (table.people, people)}
+    if words.has_events:
+        groups["Cases"] = (table.events, events)
+        groups[capital(words.non_cases)] = (table.people - table.events, people - events)
+    shares = [[count_and_share(n, total) for n in counts] for counts, total in groups.values()]
+    cells = [
+        map(words.name, table.variable),
+        *shares,
+        map(p_value, table.p_value),
+        map(p_value, table.q_value),
+    ]
+    rows, columns = list(map(Row, zip(*cells, strict=True))), ["Predictor", *groups, "p", "q"]
+    test = words.wording.two_group_test
     note = f"p is from {test} of being missing against the outcome; q allows for all predictors with gaps."
     return Table(name, caption, columns, rows, [note])
 

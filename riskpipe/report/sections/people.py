@@ -10,9 +10,19 @@ import pandas as pd
 
 from riskpipe.report.blocks import Block, Figure, Folded, Row, Section, Table
 from riskpipe.report.drawing import GREY, MUTED, WASH, WIDTH, canvas
-from riskpipe.report.verdicts import having
-from riskpipe.report.words import HIDDEN, NONE, Words, capital, count, fixed, number, percent, plural
-from riskpipe.results import Results
+from riskpipe.report.lookups import having
+from riskpipe.report.words import (
+    HIDDEN,
+    NONE,
+    Words,
+    capital,
+    count,
+    count_and_share,
+    fixed,
+    number,
+    plural,
+)
+from riskpipe.results.saved import Results
 
 FEWEST_SHOWN, MOST_SHOWN = 6, 25
 MOST_FOLDED = 300  # variables
@@ -25,8 +35,9 @@ def section(results: Results, words: Words) -> Section:
         shown = having(results, "adjusted for", "prespecified", "supported", "suggestive")[:MOST_SHOWN]
         shown += [name for name in ranked if name not in shown][: max(FEWEST_SHOWN - len(shown), 0)]
         rest = sorted([name for name in ranked if name not in shown][:MOST_FOLDED], key=words.name)
-        outcome = [results.summary["outcome"]["name"]] * (not words.binary)
-        caption = f"Characteristics of the people analysed{f', by {words.outcome}' * words.binary}."
+        outcome = [] if words.has_events else [results.summary["outcome"]["name"]]
+        by = f", by {words.outcome}" if words.has_events else ""
+        caption = f"Characteristics of the people analysed{by}."
         blocks.append(_table("Characteristics", caption, outcome + shown, results, words))
         if rest:
             which = (
@@ -38,19 +49,17 @@ def section(results: Results, words: Words) -> Section:
 
 
 def _table(name: str, caption: str, variables: list[str], results: Results, words: Words) -> Table:
-    table, people, events = (
-        results.tables["characteristics"],
-        results.summary["people"],
-        results.summary["events"],
-    )
+    table = results.tables["characteristics"]
+    people, events = results.summary["people"], results.summary["events"]
     records: dict[str, list[Any]] = {}
     for record in table[table.variable.isin(variables)].itertuples():
         records.setdefault(record.variable, []).append(record)
     outcome = results.summary["outcome"]
-    titles = {outcome["name"]: f"Outcome: {words.outcome}" + f" ({outcome['unit']})" * bool(outcome["unit"])}
+    unit = f" ({outcome['unit']})" if outcome["unit"] else ""
+    titles = {outcome["name"]: f"Outcome: {words.outcome}{unit}"}
     columns = ["Characteristic", f"All (n = {count(people)})"]
     note = "Median (quartiles), or number (percentage of those recorded)."
-    if words.binary:
+    if words.has_events:
         columns += [
             f"Cases (n = {count(events)})",
             f"{capital(words.non_cases)} (n = {count(people - events)})",
@@ -78,14 +87,10 @@ def _rows(title: str, records: list[Any], words: Words) -> Iterator[Row]:
         if record.row == "values":
             yield Row([title, *_medians(record), difference], "variable")
         elif record.row == "level":
-            shares = [_share(n, total) for n, total in zip(groups(record), totals, strict=True)]
+            shares = [count_and_share(n, total) for n, total in zip(groups(record), totals, strict=True)]
             yield Row([words.level(record.variable, record.level), *shares, difference], "level")
         else:
             yield Row(["Missing", *map(count, groups(record))], "level")
-
-
-def _share(n: Any, total: Any) -> str:
-    return count(n) if pd.isna(total) or not total else f"{count(n)} ({percent(n / total, 1)})"
 
 
 def _medians(record: Any) -> list[str]:
@@ -107,12 +112,12 @@ def _medians(record: Any) -> list[str]:
 
 def _flow(results: Results, words: Words) -> Figure:
     summary, (first, *steps) = results.summary, results.tables["flow"].itertuples()
-    left_out = [f"{step.step}: {count(step.excluded)}" for step in steps]
+    left_out = [f"{step.step}: {count(step.excluded + getattr(step, 'unmatched', 0))}" for step in steps]
     people = [[f"{count(first.remaining)} rows in the file"], ["Left out", *(left_out or ["Nobody"])]]
     people.append([f"{count(summary['people'])} people analysed"])
     if pd.isna(first.remaining):
         people[0] = [f"Rows in the file: {HIDDEN}"]
-    if words.binary:
+    if words.has_events:
         others = summary["people"] - summary["events"]
         people[2].append(f"{plural(summary['events'], 'case')}, {count(others)} {words.non_cases}")
     columns = [people]
@@ -123,8 +128,7 @@ def _flow(results: Results, words: Words) -> Figure:
             for v in ("adjusted for", "prespecified", "dropped")
             if v in verdicts
         ]
-        outcome = ", ".join(f"{verdicts.get(v, 0):,} {words.verdict(v)}" for v in ("supported", "suggestive"))
-        outcome = f"{verdicts.get('supported', 0):,} with Wald p < 0.05" if words.published else outcome
+        outcome = ", ".join(f"{verdicts.get(v, 0):,} {name}" for v, name in words.profile.tallied.items())
         start, end = plural(verdicts.sum(), "predictor"), plural(summary["candidates"], "candidate")
         columns.append([[f"{start} read"], ["Not candidates", *(apart or ["None"])], [end, outcome]])
     return Figure("flow", "Flow of people and predictors through the analysis.", partial(_draw_flow, columns))

@@ -8,8 +8,10 @@ import pandas as pd
 
 from riskpipe.report.blocks import Block, Figure, Row, Section, Table
 from riskpipe.report.drawing import BLUE, GREEN, GREY, MUTED, ORANGE, canvas
-from riskpipe.report.words import Words, capital, fixed, number
-from riskpipe.results import Results
+from riskpipe.report.lookups import rarer_class
+from riskpipe.report.measures import MEASURES, quoted, with_limits
+from riskpipe.report.words import Words, capital, sentences
+from riskpipe.results.saved import Results
 
 NAMES = {
     "final": "Final model",
@@ -24,97 +26,73 @@ def section(results: Results, words: Words) -> Section | None:
     table = results.tables["performance"]
     if table.empty:
         return None
+    by_model, column = table.set_index("model"), words.wording.headline_measure
+    final = by_model.loc["final"]
+    headline = f"On held-out people, the final model has {quoted(final, column)}{MEASURES[column].baseline}."
+    if "brier" in final and "base rate" in by_model.index and final.brier >= by_model.brier["base rate"]:
+        headline += " By the Brier score, its risks are no more accurate than one risk for everyone."
+    caption = "Performance on held-out people, with the whole procedure repeated inside each fold."
+    blocks = [
+        measures_table("Performance", caption, results, words),
+        *curves_figure("performance", "On held-out people", results, words),
+    ]
+    return Section("Prediction", blocks, headlines=[headline], methods=[_method(results, words)])
+
+
+def _models(results: Results, words: Words) -> pd.DataFrame:
+    table = results.tables["performance"]
     if not results.summary["settings"]["adjust_for"]:
         table = table[table.model != "adjust_for alone"]
-    if words.case_control:
-        table = table[table.model != "base rate"]
-    by_model, measures = table.set_index("model"), _measures(table, words)
-    final = by_model.loc["final"]
-    if words.binary:
-        headline = f"On held-out people, the final model has an AUC of {_auc(final)}, where 0.5 is chance."
-        if not words.case_control and final.brier >= by_model.brier["base rate"]:
-            headline += " By the Brier score, its risks are no more accurate than one risk for everyone."
-    else:
-        headline = (
-            f"On held-out people, the final model has an R² of {fixed(final.r2)}; the mean alone has 0."
-        )
-    rows = [Row([_name(row.model), *(show(row) for show in measures.values())]) for row in table.itertuples()]
-    caption = "Performance on held-out people, with the whole procedure repeated inside each fold."
-    blocks: list[Block] = [Table("Performance", caption, ["Model", *measures], rows, [_note(words)])]
-    blocks += _figure(results, list(table.model), words)
-    return Section("Prediction", blocks, headlines=[headline], methods=[_method(results, words)])
+    return table[table.model != "base rate"] if words.case_control else table
 
 
 def _name(model: str) -> str:
     return NAMES.get(model) or capital(model)
 
 
-def _auc(row: Any) -> str:
-    if row.auc_low == row.auc_high:  # nobody is ranked above anyone else
-        return fixed(row.auc)
-    return f"{fixed(row.auc)} (95% CI {fixed(row.auc_low)}–{fixed(row.auc_high)})"
-
-
-def _measures(table: pd.DataFrame, words: Words) -> dict[str, Any]:
-    measures = {
-        "auc_low": ("AUC (95% CI)", lambda row: _auc(row).replace("95% CI ", "")),
-        "brier": ("Brier score", lambda row: number(row.brier)),
-        "rmse": ("Root mean squared error", lambda row: number(row.rmse)),
-        "r2": ("R²", lambda row: fixed(row.r2)),
-        "calibration_slope": ("Calibration slope", lambda row: fixed(row.calibration_slope)),
-    }
-    return dict(
-        measure for column, measure in measures.items() if column in table and table[column].notna().any()
-    )
-
-
-def _note(words: Words) -> str:
-    auc = "AUC is the chance that a case is ranked above a non-case. "
+def measures_table(name: str, caption: str, results: Results, words: Words) -> Block:
+    table = _models(results, words)
+    shown = {key: each for key, each in MEASURES.items() if key in table and table[key].notna().any()}
+    rows = [Row([_name(row.model), *(_cell(row, key) for key in shown)]) for _, row in table.iterrows()]
+    notes = [each.note for each in shown.values()]
     if words.case_control:
-        return auc + "Risks and calibration are withheld, since the design sets the share of cases."
-    brier = "The Brier score is the mean squared error of the risks; lower is better. "
-    return (
-        auc + brier
-    ) * words.binary + "A calibration slope below 1 means that predictions are too extreme."
+        notes.append("Risks and calibration are withheld, since the design sets the share of cases.")
+    columns = ["Model", *(each.heading or each.name for each in shown.values())]
+    return Table(name, caption, columns, rows, [sentences(*notes)])
+
+
+def _cell(row: pd.Series, column: str) -> str:
+    measure = MEASURES[column]
+    return with_limits(row, column) if "CI" in measure.heading else measure.show(row[column])
 
 
 def _method(results: Results, words: Words) -> str:
-    summary = results.summary
-    folds = max(summary["settings"]["evaluation"]["folds"], 2)
-    if words.binary:
-        folds = min(folds, summary["events"], summary["people"] - summary["events"])
+    folds, stratified = max(results.summary["settings"]["evaluation"]["folds"], 2), ""
+    if words.has_events:
+        folds, stratified = min(folds, rarer_class(results)), "stratified "
     text = (
-        f"Predictive performance was measured by {folds}-fold {'stratified ' * words.binary}cross-validation "
+        f"Predictive performance was measured by {folds}-fold {stratified}cross-validation "
         "in which every step, from coding to selection, was repeated without the held-out people."
     )
-    shrunk = " Selected predictors had their coefficients corrected for the winner's curse."
-    corrected = words.binary and not (words.published or words.case_control)
-    return (
-        text
-        + shrunk * (not words.published)
-        + " Risks use a corrected intercept (Puhr et al. 2017)." * corrected
-    )
+    if not words.profile.corrects_estimates:
+        return text
+    shrunk = "Selected predictors had their coefficients corrected for the winner's curse."
+    return sentences(text, shrunk, "" if words.case_control else words.wording.recalibration)
 
 
-def _figure(results: Results, models: list[str], words: Words) -> list[Block]:
-    roc, groups = (
-        results.tables.get(name, pd.DataFrame(columns=["model"])) for name in ("roc", "calibration")
-    )
-    roc, groups = (
-        roc[roc.model.isin(models)],
-        groups[groups.model == "final"].dropna(axis=1, how="all").dropna(),
-    )
-    captions = ["ROC curves of the main models"] * bool(len(roc))
-    captions += ["calibration of the final model, in groups of predicted value with 95% intervals"] * bool(
-        len(groups)
-    )
-    if not captions:
-        return []
-    caption = f"On held-out people: {', and '.join(captions)}."
-    return [Figure("performance", caption, partial(_draw, roc, groups, words.binary))]
+def curves_figure(name: str, whom: str, results: Results, words: Words) -> list[Block]:
+    nothing = pd.DataFrame(columns=["model"])
+    roc, groups = results.tables.get("roc", nothing), results.tables.get("calibration", nothing)
+    roc = roc[roc.model.isin(_models(results, words).model)]
+    groups = groups[groups.model == "final"].dropna(axis=1, how="all").dropna()
+    panels = ["ROC curves of the main models"] if len(roc) else []
+    if len(groups):
+        panels.append("calibration of the final model, in groups of predicted value with 95% intervals")
+    caption = f"{whom}: {', and '.join(panels)}."
+    return [Figure(name, caption, partial(_draw, roc, groups, words))] if panels else []
 
 
-def _draw(roc: pd.DataFrame, groups: pd.DataFrame, binary: bool) -> Any:
+def _draw(roc: pd.DataFrame, groups: pd.DataFrame, words: Words) -> Any:
     figure = canvas(3.2, layout=None)
     panels = (figure.add_axes((left, 0.15, 0.38, 0.82)) for left in (0.09, 0.6))
     if len(roc):
@@ -127,11 +105,10 @@ def _draw(roc: pd.DataFrame, groups: pd.DataFrame, binary: bool) -> Any:
         axes.set(xlim=(0, 1), ylim=(0, 1.01), xlabel="1 − specificity", ylabel="Sensitivity")
         axes.legend(loc="lower right", borderaxespad=0, fontsize=8)
     if len(groups):
-        axes, what = next(panels), "risk (%)" if binary else "mean"
-        x, y, low, high = groups[["predicted", "observed", "low", "high"]].to_numpy(float).T * (
-            100 if binary else 1
-        )
-        ends = [0 if binary else min(low.min(), x.min()), max(high.max(), x.max())]
+        axes, what = next(panels), words.wording.predicted
+        what, scale = (f"{what} (%)", 100) if words.has_events else (what, 1)
+        x, y, low, high = scale * groups[["predicted", "observed", "low", "high"]].to_numpy(float).T
+        ends = [0 if words.has_events else min(low.min(), x.min()), max(high.max(), x.max())]
         axes.plot(ends, ends, color=GREY, lw=0.7)
         axes.vlines(x, low, high, BLUE, lw=1)
         axes.plot(x, y, "o", color=BLUE)

@@ -4,7 +4,7 @@ import pandas as pd
 
 from riskpipe.report.blocks import Paragraph, Row, Section, Table
 from riskpipe.report.words import Words, capital, count, text
-from riskpipe.results import Results
+from riskpipe.results.saved import Results
 
 MOST_WARNINGS = 4
 MOST_ROWS = 200
@@ -27,7 +27,7 @@ def section(results: Results, words: Words) -> Section:
             f"{words.name(n)} ({people})" if n and people else words.name(n) or people
             for n, people in members
         ]
-        more = f" and {len(counted) - 40:,} others" * (len(counted) > 40)
+        more = f" and {len(counted) - 40:,} others" if len(counted) > 40 else ""
         rows.append(Row([capital(action), reason, ", ".join(counted[:40]) + more]))
         if warning:
             warnings.append(f"{words.names(names, 5) or 'The data'}: {action} ({reason}).")
@@ -35,7 +35,11 @@ def section(results: Results, words: Words) -> Section:
         warnings[MOST_WARNINGS - 1 :] = [
             f"There are {len(warnings) - MOST_WARNINGS + 1} more warnings under Preparation."
         ]
-    notes = [f"The first {MOST_ROWS} entries; tables/preparation.csv has all."] * (len(rows) > MOST_ROWS)
+    notes = (
+        [f"The first {MOST_ROWS} entries; tables/preparation.csv has all."] if len(rows) > MOST_ROWS else []
+    )
     columns = ["What", "Why", "Variables (people affected)"]
-    listed = Table("Preparation", "What was done to the data.", columns, rows[:MOST_ROWS], notes, range(3))
+    listed = Table(
+        "Preparation", "What was done to the data.", columns, rows[:MOST_ROWS], notes, text_columns=range(3)
+    )
     return Section("Preparation", [listed], warnings=warnings, in_word=False)

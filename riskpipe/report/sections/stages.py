@@ -7,17 +7,15 @@ import pandas as pd
 from riskpipe.report import stage_figures as draw
 from riskpipe.report.blocks import Block, Figure, Heading, Paragraph, Section
 from riskpipe.report.words import Words, count, number, percent, plural
-from riskpipe.results import Results
+from riskpipe.results.saved import Results
 
 TOP = 15
 VOTERS = {"screen": "Screen", "stability": "LASSO", "trees": "Trees"}
 
 
 def section(results: Results, words: Words) -> Section:
-    opening = "These stages answer a looser question than the verdicts do: what looks most promising? "
-    if words.published:
-        opening = "These stages chose the predictors of the model. "
-    opening += "Something always ranks first, even in pure noise, so a high rank alone is no finding."
+    opening = words.profile.ranking_purpose
+    opening += " Something always ranks first, even in pure noise, so a high rank alone is no finding."
     parts = (part(results, words) for part in (_screen, _redundancy, _stability, _trees, _consensus))
     return Section(
         "Ranking", [Paragraph(opening), *(block for part in parts for block in part)], in_word=False
@@ -42,7 +40,7 @@ def _screen(results: Results, words: Words) -> list[Block]:
         "The smallest p-values of the screen. The dashed line is what the best, second best and so on of "
         f"{len(table):,} unrelated candidates would typically reach by chance."
     )
-    figures = [Figure("screen", caption, partial(draw.screen, best, len(table), fdr))] * bool(len(best))
+    figures = [Figure("screen", caption, partial(draw.screen, best, len(table), fdr))] if len(best) else []
     return [Heading("Screen"), Paragraph(text), *figures]
 
 
@@ -102,7 +100,7 @@ def _stability(results: Results, words: Words) -> list[Block]:
 def _trees(results: Results, words: Words) -> list[Block]:
     table = results.tables["importance"]
     best = table.groupby("variable").importance.mean().nlargest(TOP).index
-    loss = "deviance" if words.binary else "squared error"
+    loss = words.wording.loss
     text = (
         "A candidate's importance is how much worse a model predicts held-out people once its values are "
         "shuffled. Related candidates hide each other, so blocks were also shuffled whole."
@@ -121,7 +119,8 @@ def _trees(results: Results, words: Words) -> list[Block]:
 def _consensus(results: Results, words: Words) -> list[Block]:
     factors, ranks = results.tables["factors"], results.tables["rankings"]
     shortlist = factors.variable[factors.shortlisted]
-    depth = "" if results.summary["profile"] == "published" else ", counting any beyond 20th as 20th"
+    last = results.summary["method"]["borda_depth"]
+    depth = f", counting any beyond {last}th as {last}th" if last else ""
     text = (
         f"The Borda count adds up each candidate's ranks{depth}. The shortlist takes the best, "
         f"one from each block, up to {results.summary['shortlist_limit']}, among those that the LASSO "

@@ -1,9 +1,10 @@
 """STROBE's 22 items: where this report supplies each, and what only the author can."""
 
 from riskpipe.report.blocks import Row, Section, Table
-from riskpipe.report.words import Words
-from riskpipe.results import Results
+from riskpipe.report.words import Words, capital
+from riskpipe.results.saved import Results
 
+ESTIMATES = "the section named after the effect"
 # Topic, the sections that bear on it, and what is left to write.
 ITEMS = [
     ("Title and abstract", ["Summary"], "Name the design, and write the abstract."),
@@ -20,11 +21,11 @@ ITEMS = [
     ("Statistical methods", ["Methods", "Missing values"], "Say how loss to follow-up was handled."),
     ("Numbers of participants", ["People"], "Add those who never reached the data file, with reasons."),
     ("Descriptive data", ["People", "Missing values"], "In a cohort, give the length of follow-up."),
-    ("Outcome data", ["People", "Odds ratios", "Differences"], ""),
-    ("Main results", ["Odds ratios", "Differences"], "In a cohort, consider giving absolute risks."),
+    ("Outcome data", ["People", ESTIMATES], ""),
+    ("Main results", [ESTIMATES], "In a cohort, consider giving absolute risks."),
     (
         "Other analyses",
-        ["Sensitivity", "Subgroups", "Interactions", "Validation"],
+        ["Sensitivity", "Subgroups", "Interactions", "Second cohort"],
         "Report any others that you ran.",
     ),
     ("Key results", ["Summary"], "Relate them to the objectives."),
@@ -37,9 +38,10 @@ ALWAYS = ("Summary", "Methods")
 
 
 def section(results: Results, words: Words, body: list[Section]) -> Section:
-    present = {*ALWAYS, *(each.title for each in body)}
+    present = {title: title for title in (*ALWAYS, *(each.title for each in body))}
+    present[ESTIMATES] = f"{capital(words.effect.name)}s"
     rows = [
-        Row([f"{n}. {topic}", ", ".join(title for title in titles if title in present), left or "Nothing."])
+        Row([f"{n}. {topic}", ", ".join(present[t] for t in titles if t in present), left or "Nothing."])
         for n, (topic, titles, left) in enumerate(ITEMS, 1)
     ]
     caption = "The items of the STROBE statement (von Elm et al. 2007), and what is left to write."

@@ -1,0 +1,1 @@
+"""Whether the findings hold up: on other people, and under other choices."""

@@ -1,0 +1,98 @@
+"""The shape of each numeric or ordered finding, freed from the form in which it was tested."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from riskpipe.dataset import Dataset
+from riskpipe.method.findings import PLAIN, Findings
+from riskpipe.method.model.fitting import Model
+from riskpipe.method.model.terms import Contrast, Groups, Term
+from riskpipe.method.procedure import Fit
+from riskpipe.results.schema import declared
+from riskpipe.stats.metrics import Z95
+from riskpipe.tables.description import FEWEST_FOR_QUARTILES, centiles, decimals
+
+POINTS = 40
+FEWEST_BEYOND = 5  # people past each end of the grid
+ENOUGH_FOR_FOUR_KNOTS = 100  # events
+THREE_KNOTS, FOUR_KNOTS = [0.1, 0.5, 0.9], [0.05, 0.35, 0.65, 0.95]  # Harrell's centiles
+
+
+@dataclass(frozen=True, eq=False)
+class Spline(Term):
+    """A restricted cubic spline. Its first column is the straight line."""
+
+    knots: np.ndarray
+    log: bool
+
+    @property
+    def contrasts(self) -> list[Contrast]:
+        return [Contrast()] * (len(self.knots) - 1)
+
+    def columns(self, values: np.ndarray) -> np.ndarray:
+        return self.basis(values[:, self.variable])
+
+    def basis(self, x: np.ndarray) -> np.ndarray:
+        x, knots = (np.log(x), np.log(self.knots)) if self.log else (x, self.knots)
+        x, knots = (x - knots[0]) / np.ptp(knots), (knots - knots[0]) / np.ptp(knots)
+        cubes = np.maximum(x - knots[:, None], 0) ** 3
+        slopes = (cubes[:-1] - cubes[-1]) / (1 - knots[:-1, None])
+        return np.vstack([x, slopes[:-1] - slopes[-1]])
+
+
+def dose_response_tables(fit: Fit, findings: Findings) -> dict[str, pd.DataFrame]:
+    dataset, effect, parts = fit.dataset, fit.dataset.response.effect, []
+    for reported in (each.reported for each in findings.estimates if each.reported.verdict != "suggestive"):
+        j = reported.term.variable
+        variable, beside = dataset.variables[j], [term for term in reported.beside if term.variable != j]
+        if variable.kind == "numeric":
+            parts.append(curve(dataset, j, beside).assign(variable=variable.name))
+        elif variable.kind == "ordinal" and reported.term.form == "line":
+            parts.append(_by_level(dataset, fit.encoding.groups[j], beside).assign(variable=variable.name))
+    scaled = [effect.column, "ci_low", "ci_high"]
+    columns = list(declared("dose_response", effect.column).columns)
+    table = pd.concat(parts or [pd.DataFrame()], ignore_index=True).reindex(columns=columns)
+    table[scaled] = effect.of(table[scaled].to_numpy(float))
+    return {"dose_response": table}
+
+
+def curve(dataset: Dataset, j: int, beside: list[Term]) -> pd.DataFrame:
+    """Coefficients against the median, with a Wald band, on a grid of round numbers."""
+    response, column = dataset.response, dataset.values[:, j]
+    seen = np.sort(column[~np.isnan(column)])
+    plenty = response.information >= ENOUGH_FOR_FOUR_KNOTS
+    tail = max(0.025, FEWEST_BEYOND / len(seen))
+    low, middle, high = centiles(seen, [tail, 0.5, 1 - tail]).round(decimals(seen))
+    knots = np.unique(centiles(seen, FOUR_KNOTS if plenty else THREE_KNOTS))
+    if len(knots) < 2 or low >= high or len(seen) < FEWEST_FOR_QUARTILES:
+        return pd.DataFrame()
+    spline = Spline(j, form="spline", share=1.0, knots=knots, log=dataset.variables[j].log and low > 0)
+    model = Model.fit(dataset, [*beside, spline])
+    at = model.columns(spline)
+    if (at < 0).any():
+        return pd.DataFrame()
+    grid = np.union1d(np.linspace(low, high, POINTS + 1).round(decimals(seen) + 2), middle)
+    change = spline.basis(grid) - spline.basis(np.array([middle]))
+    estimate = model.regression.beta[at] @ change
+    margin = Z95 * np.sqrt((change * (model.regression.covariance[np.ix_(at, at)] @ change)).sum(axis=0))
+    return pd.DataFrame(
+        {
+            "value": grid,
+            "reference_value": middle,
+            response.effect.column: estimate,
+            "ci_low": estimate - margin,
+            "ci_high": estimate + margin,
+            "nonlinear_p_value": model.regression.p_value(at[1:].tolist()) if len(at) > 1 else np.nan,
+        }
+    )
+
+
+def _by_level(dataset: Dataset, groups: Groups, beside: list[Term]) -> pd.DataFrame:
+    model = Model.fit(dataset, [*beside, groups])
+    numbers = np.insert(
+        np.c_[model.estimates(groups), model.intervals(groups, PLAIN)], groups.reference, 0, 0
+    )
+    table = pd.DataFrame(numbers, columns=[dataset.response.effect.column, "ci_low", "ci_high"])
+    return table.assign(level=groups.names)

@@ -1,0 +1,205 @@
+"""Each reported estimate again, under other reasonable choices, and its E-value."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from riskpipe.checks.refitting import Refit, agreement, by_model, can_carry, on_rows, refit
+from riskpipe.dataset import Dataset
+from riskpipe.method.findings import PLAIN, Estimate, Findings
+from riskpipe.method.model.fitting import Model, Modeller
+from riskpipe.method.model.imputation import impute
+from riskpipe.method.model.terms import Term
+from riskpipe.method.procedure import Fit
+from riskpipe.results.schema import tidy
+from riskpipe.runner import Runner
+from riskpipe.tables.effects import contrast_row
+
+MUCH_MISSING = 0.3
+AUXILIARIES, AUXILIARY_CORRELATION = 8, 0.3
+SWEEPS = 3  # enough for so few variables
+COMPLETE_CASES = "complete cases"
+
+
+@dataclass(frozen=True)
+class Narrowed:
+    """The fit, cut down to the variables that its reported models hold."""
+
+    modeller: Modeller
+    imputed: Modeller | None
+    shortlist: tuple[Term, ...]
+
+
+@dataclass(frozen=True)
+class Check:
+    analysis: str
+    refit: Refit | None  # None where it could not be done
+    people: Dataset
+    note: str = ""
+
+
+def sensitivity_table(fit: Fit, findings: Findings, runner: Runner) -> pd.DataFrame:
+    parts = []
+    if findings.estimates:
+        setting, estimates = _narrow(fit, findings.estimates, runner)
+        parts = runner.map("sensitivity", _rows, setting, by_model(estimates))
+    return tidy("sensitivity", [row for part in parts for row in part], fit.dataset.response.effect.column)
+
+
+def e_value(log_risk_ratio: np.ndarray) -> np.ndarray:
+    """VanderWeele and Ding (2017): the least risk ratio that an unmeasured confounder would need, with
+    both the predictor and the outcome, to explain the association away."""
+    ratio = np.exp(np.minimum(np.abs(log_risk_ratio), 300))
+    return ratio + np.sqrt(ratio * (ratio - 1))
+
+
+def _narrow(fit: Fit, estimates: list[Estimate], runner: Runner) -> tuple[Narrowed, list[Estimate]]:
+    dataset, imputations = fit.dataset, fit.settings.sensitivity.imputations
+    used = sorted({t.variable for each in estimates for t in (*each.reported.model, *fit.final.shortlist)})
+    gappy = [j for j in used if np.isnan(dataset.values[:, j]).any()]
+
+    def moved(terms: Sequence[Term]) -> tuple[Term, ...]:
+        return tuple(replace(term, variable=used.index(term.variable)) for term in terms)
+
+    modeller = replace(
+        fit.final.modeller,
+        dataset=dataset.keep(used),
+        completed=tuple(each.keep(used) for each in fit.final.modeller.completed),
+    )
+    imputed = modeller if modeller.completed or not gappy else None
+    if not imputed and imputations >= 2 and modeller.penalised:
+        wider = dataset.keep([*used, *_auxiliaries(dataset, used, gappy)])
+        main = {used.index(term.variable) for term in (*fit.final.forced, *fit.final.selected)}
+        roles = (replace(v, role="adjusted for") if j in main else v for j, v in enumerate(wider.variables))
+        wider = replace(wider, variables=tuple(roles))  # which puts them in every equation
+        completed = runner.map("imputation for sensitivity", _impute, wider, [len(used)] * imputations)
+        imputed = Modeller(modeller.dataset, tuple(completed))
+    reports = [
+        replace(each.reported, term=moved([each.reported.term])[0], model=moved(each.reported.model))
+        for each in estimates
+    ]
+    narrowed = [replace(each, reported=reported) for each, reported in zip(estimates, reports, strict=True)]
+    shortlist = moved([*fit.final.forced, *fit.final.selected, *fit.final.shortlist])
+    return Narrowed(modeller, imputed, shortlist), narrowed
+
+
+def _impute(dataset: Dataset, kept: int, rng: np.random.Generator) -> Dataset:
+    return impute(dataset, rng, SWEEPS).keep(list(range(kept)))
+
+
+def _auxiliaries(dataset: Dataset, used: list[int], gappy: list[int]) -> list[int]:
+    """The other variables that would recover most of what is missing."""
+    targets = dataset.values[:, gappy]
+    gaps = np.isnan(targets)
+    centred = _unit_length(targets)
+    worth = np.zeros(len(dataset.variables))
+    for j in sorted(set(range(len(worth))) - set(used)):
+        column = dataset.values[:, j : j + 1]
+        correlation = np.abs(_unit_length(column).T @ centred)
+        worth[j] = np.max(
+            (correlation > AUXILIARY_CORRELATION) * correlation**2 * (~np.isnan(column).T @ (gaps * 1.0))
+        )
+    return [int(j) for j in np.argsort(-worth, kind="stable")[:AUXILIARIES] if worth[j] > 0]
+
+
+def _unit_length(columns: np.ndarray) -> np.ndarray:
+    seen = ~np.isnan(columns)
+    centred = np.where(seen, columns - np.nansum(columns, axis=0) / np.maximum(seen.sum(axis=0), 1), 0)
+    return centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
+
+
+def _checks(setting: Narrowed, estimates: list[Estimate]) -> Iterator[list[Check]]:
+    """For each analysis, one check for each of the estimates, which all come from one model."""
+    modeller, model = setting.modeller, estimates[0].reported.model
+    dataset, terms = modeller.dataset, [each.reported.term for each in estimates]
+    gaps = np.isnan(dataset.values)
+    main = [Refit(each.p_value, each.uncorrected, each.plain) for each in estimates]
+
+    def again(
+        analysis: str, other: Modeller | None, model_terms: Sequence[Term], note: str = ""
+    ) -> list[Check]:
+        if other is None:
+            return [Check(analysis, None, dataset, note)] * len(terms)
+        unchanged = other is modeller and {t.key for t in model_terms} == {t.key for t in model}
+        refits = main if unchanged else refit(other, model_terms, terms)
+        return [Check(analysis, each, other.dataset, "" if each else note) for each in refits]
+
+    yield again("main", modeller, model)
+    complete = ~gaps[:, [term.variable for term in model]].any(axis=1)
+    if complete.all():
+        yield again(COMPLETE_CASES, modeller, model)
+    else:
+        cases = Modeller(dataset.take(complete), penalised=modeller.penalised)
+        enough = can_carry(cases.dataset, model)
+        yield again(COMPLETE_CASES, cases if enough else None, model, "too few people have no gap")
+    if modeller.penalised and (setting.imputed or complete.all()):
+        yield again("multiple imputation", modeller if complete.all() else setting.imputed, model)
+    sound = [term for term in model if gaps[:, term.variable].mean() <= MUCH_MISSING]
+    yield again("without gappy predictors", modeller, sound, f"it is itself over {MUCH_MISSING:.0%} missing")
+    if not modeller.penalised:  # its model is the whole shortlist already
+        return
+    inside = {term.variable for term in model}
+    added = {term.key: term for term in setting.shortlist if term.variable not in inside}
+    yield again("whole shortlist", modeller, [*model, *added.values()])
+    fitted = Model.fit(dataset, model)
+    without = [
+        on_rows(modeller, np.arange(len(dataset)) != _most_influential(fitted, term)) for term in terms
+    ]
+    yield [
+        Check("without most influential case", refit(other, model, [term])[0], other.dataset)
+        for other, term in zip(without, terms, strict=True)
+    ]
+
+
+def _most_influential(model: Model, term: Term) -> int:
+    """The person whose removal would weaken the term most, by one Newton step."""
+    beta, x, columns = model.regression.beta, model.x, model.columns(term)
+    columns = columns[columns >= 0]
+    residual, weight = model.dataset.response.residuals(model.linear_predictor)
+    covariance = np.linalg.pinv((x * weight) @ x.T, hermitian=True)
+    pull = covariance @ x
+    slack = np.maximum(1 - weight * np.einsum("kn,kn->n", pull, x), 1e-6)
+    toward = np.linalg.pinv(covariance[np.ix_(columns, columns)]) @ beta[columns]
+    return int(np.argmax(toward @ pull[columns] * residual / slack))
+
+
+def _holds(main: Estimate, check: Check) -> bool | None:
+    """Complete cases lose people, so there an estimate that keeps half its size holds too."""
+    if check.refit is None or not main.p_value < PLAIN:
+        return None
+    kept = agreement(main, check.refit)
+    if np.isnan(kept):
+        return None
+    return bool(
+        (kept > 0 and check.refit.p_value < PLAIN) or (check.analysis == COMPLETE_CASES and kept >= 0.5)
+    )
+
+
+def _rows(setting: Narrowed, estimates: list[Estimate], _: np.random.Generator) -> list[dict[str, Any]]:
+    dataset, rows = setting.modeller.dataset, []
+    to_log_risk_ratio, conversion = dataset.response.as_risk_ratio(dataset.sampling.case_control)
+    for main, checks in zip(estimates, zip(*_checks(setting, estimates), strict=True), strict=True):
+        term, holds = main.reported.term, [_holds(main, check) for check in checks]
+        nearest_to_none = np.clip(0, *main.headline.T)
+        e_values = e_value(np.c_[main.corrected, nearest_to_none] * to_log_risk_ratio)
+        for c, contrast in enumerate(term.contrasts):
+            for check, held in zip(checks, holds, strict=True):
+                row = contrast_row(dataset.variables[term.variable], contrast) | {
+                    "verdict": main.reported.verdict,
+                    "analysis": check.analysis,
+                    "holds": held,
+                    "note": check.note,
+                    "survives": holds[0] and False not in holds,
+                }
+                if check.refit:
+                    row |= check.refit.row(c, dataset.response.effect)
+                    row |= {"people": len(check.people), "events": check.people.events}
+                    row["note"] = "" if np.isfinite(check.refit.values[c]) else "no estimate in this analysis"
+                if check.analysis == "main":
+                    row["e_value"], row["e_value_ci"] = e_values[c]
+                    row["risk_ratio_as"] = conversion
+                rows.append(row)
+    return rows

@@ -1,0 +1,1 @@
+"""What users call: each command is planned, computed and saved."""

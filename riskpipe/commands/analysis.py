@@ -1,0 +1,75 @@
+"""Everything that `riskpipe run` computes, as tables."""
+
+import pandas as pd
+
+from riskpipe.checks.dose_response import dose_response_tables
+from riskpipe.checks.held_out import evaluate
+from riskpipe.checks.sensitivity import MUCH_MISSING, sensitivity_table
+from riskpipe.checks.subgroups import subgroup_tables
+from riskpipe.checks.validation import validation_tables
+from riskpipe.dataset import Cohort
+from riskpipe.method import procedure
+from riskpipe.method.findings import conclude
+from riskpipe.method.model.encoding import HOW_TESTED
+from riskpipe.method.model.gaps import HOW_FILLED
+from riskpipe.method.profiles import PROFILES, shortlist_size
+from riskpipe.method.verdicts.budget import SPENT
+from riskpipe.method.verdicts.search import CURVED, PLAIN
+from riskpipe.notices import UserError
+from riskpipe.results.saved import Results
+from riskpipe.runner import Runner
+from riskpipe.study import Study
+from riskpipe.tables.description import description_tables
+from riskpipe.tables.effects import effect_tables
+from riskpipe.tables.factors import factors_table, preparation_tables
+from riskpipe.tables.products import interaction_tables
+from riskpipe.tables.rankings import mca_tables, stage_tables
+
+
+def analyse(study: Study, cohort: Cohort, runner: Runner, second: Cohort | None = None) -> Results:
+    """`second` is the cohort of `validate_on`."""
+    fitted, performance = runner.together(
+        lambda: _fit_and_describe(study, cohort, second, runner),
+        lambda: evaluate(cohort.dataset, study, runner),
+    )
+    held_out = performance["performance"].set_index("model").auc.get("final")
+    auc = None if pd.isna(held_out) else float(held_out)
+    return Results(fitted.summary | {"auc": auc}, fitted.tables | performance)
+
+
+def _fit_and_describe(study: Study, cohort: Cohort, second: Cohort | None, runner: Runner) -> Results:
+    fit = procedure.fit(cohort.dataset, study, runner)
+    if not fit.encoding.among(cohort.dataset.having("candidate", "prespecified")):
+        raise UserError("No candidate or exposure varies enough among the people analysed to be tested.")
+    findings = conclude(fit, runner)
+    factors = factors_table(fit, findings, cohort.dropped)
+    tables = {"factors": factors} | preparation_tables(cohort, fit.encoding.notices)
+    for part in runner.together(
+        lambda: runner.call("odds ratios", effect_tables, fit, findings),
+        lambda: interaction_tables(fit, findings),
+        lambda: runner.call("stage tables", stage_tables, fit, fit.ranking) if fit.ranking else {},
+        lambda: runner.call("MCA", mca_tables, fit, fit.ranking) if fit.ranking else {},
+        lambda: runner.call("description", description_tables, fit),
+        lambda: runner.call("dose-response", dose_response_tables, fit, findings),
+        lambda: {"sensitivity": sensitivity_table(fit, findings, runner)},
+        lambda: subgroup_tables(cohort, fit.claims, study, runner) if cohort.subgroups else {},
+        lambda: validation_tables(fit, findings, second, runner) if second else {},
+    ):
+        tables |= part
+    summary = {
+        "candidates": len(fit.candidates),
+        "supported": factors.variable[factors.verdict == "supported"].tolist(),
+        "shortlist_limit": shortlist_size(cohort.dataset, study),
+        "people_in_ranking": len(fit.ranking.rows) if fit.ranking else 0,
+        "method": {  # what the report's prose quotes, so that it describes what ran
+            "borda_depth": PROFILES[study.profile].borda_depth,
+            "curves_below": CURVED,
+            "significant": PLAIN,
+            "claims_must_be_significant": True,
+            "held_back": round(1 - SPENT, 6),
+            "much_missing": MUCH_MISSING,
+            "forms": HOW_TESTED,
+            "gaps": HOW_FILLED,
+        },
+    }
+    return Results(summary, tables)

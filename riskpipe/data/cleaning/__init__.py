@@ -1,0 +1,1 @@
+"""From a `Table` to clean columns and the people to analyse."""

@@ -1,0 +1,215 @@
+"""A table and a study to clean columns and the people to analyse, with a question in place of any guess."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from riskpipe.data.cleaning import answers, lists, people, repeats, suspicions, unusable
+from riskpipe.data.cleaning.cells import Cells
+from riskpipe.data.cleaning.cleaner import Cleaner
+from riskpipe.data.cleaning.codes import about_codes
+from riskpipe.data.cleaning.column import Column
+from riskpipe.data.cleaning.forms import about_forms
+from riskpipe.data.cleaning.roles import rule_columns
+from riskpipe.data.cleaning.strays import without_strays
+from riskpipe.data.cleaning.years import as_years
+from riskpipe.data.log import Log
+from riskpipe.data.table import Table
+from riskpipe.data.threads import each
+from riskpipe.dataset import Role
+from riskpipe.study import Study
+from riskpipe.study.declarations import Declaration
+
+_TOTAL = re.compile(r"(?i)\W*(grand total|totals?|sum|mean)\W*")
+MOST_EXCLUDED_KEYS = 20
+
+
+class Examination:
+    """`columns` has a row for each of the file's, and lacks the columns that cannot be read."""
+
+    def __init__(self, table: Table, study: Study, log: Log) -> None:
+        self.lists = answers.read_lists(table, study, log)
+        self.table, self.study, self.log = answers.with_lists(table, self.lists, study, log), study, log
+        self.columns: dict[str, Column] = {}
+        self.flow = people.Flow(len(table), log)
+        log.locate = table.at
+
+    def select(self, roles: dict[str, Role]) -> dict[str, Role]:
+        """Clean these predictors and choose the people. In the roles returned, answers replace their list."""
+        study, log, outcome = self.study, self.log, self.study.outcome.column
+        list_roles, roles = roles, self._without_lists(roles)
+        self._clean([outcome, *roles, *study.subgroups, *(name for name, _ in rule_columns(study))])
+        self._check_totals()
+        people.apply_rules(self.columns, study, log)
+        people.apply_eligibility(self.flow, self.columns, study, log)
+        self._count_once()
+        self._settle_numbers(
+            roles | ({outcome: "prespecified"} if study.outcome.type == "continuous" else {})
+        )
+        if outcome in self.columns:
+            self.flow.exclude("Outcome missing", self.columns[outcome].codes < 0)
+        for found in self.lists:
+            role = list_roles.get(found.name)
+            for column in found.columns(self.flow.kept, role, log) if role else ():
+                if role and column.name not in self.table.cells:
+                    self.columns[column.name], roles[column.name] = column, role
+        return dict(sorted(roles.items()))
+
+    def question(self, roles: dict[str, Role]) -> None:
+        """Ask about whatever, among the people chosen, is not what it would be taken for."""
+        study, log = self.study, self.log
+        predictors = {name: self._analysed(self.columns[name]) for name in roles if name in self.columns}
+        is_repeated = any(asked.column == study.id for asked in log.questions)
+        if not study.independent_rows and not is_repeated:
+            keys = [column for name in self._spare_columns(roles) if (column := self._read(name))]
+            witnesses = list(predictors.values())
+            log.ask(hidden := repeats.about_hidden_id([*witnesses, *keys], witnesses))
+            is_repeated = hidden is not None
+        y = None if is_repeated else self._outcome_as_number()  # repeats would make it jump about
+        for question in about_forms(self.table.header, predictors, self._read, study):
+            log.ask(question)
+        untyped = [column for name, column in predictors.items() if not study.declared(name).is_typed]
+        settled = {question.column for question in log.questions}
+        for question in lists.about_slots(untyped, set(self.table.header)):
+            assert question.likelier
+            log.ask(question)
+            settled.update(*(line["slots"] for line in question.likelier.settings["variables"].values()))
+        for column in untyped:
+            if column.name not in settled and not unusable.reason(self.columns[column.name]):
+                log.ask(
+                    about_codes(column, roles[column.name], y)
+                    or unusable.about_rising(column)
+                    or suspicions.about_initials(column)
+                )
+
+    def _without_lists(self, roles: dict[str, Role]) -> dict[str, Role]:
+        """An answer that the study names has a column already, and by default the role of its list."""
+        study, roles = self.study, dict(roles)
+        for found in self.lists:
+            role = roles.pop(found.name, None)
+            for name in [name for name in roles if roles[name] == "candidate"]:
+                is_answer = found.answer_in(name) is not None
+                if name in found.slots or (is_answer and not role):
+                    del roles[name]
+                elif is_answer and role:
+                    roles[name] = role
+            for name, place in rule_columns(study):
+                if name == found.name:
+                    self.log.stop(
+                        f"{study.at(*place)}: `{name}` is a list. Name one of its answers, as in "
+                        f"`{found.predictor('ANSWER')}`, which is 1 or 0."
+                    )
+        return roles
+
+    def _declared(self, name: str) -> Declaration:
+        declared, outcome = self.study.declared(name), self.study.outcome
+        if name != outcome.column:
+            return declared
+        kind = "numeric" if outcome.type == "continuous" else declared.type or "nominal"
+        return declared.model_copy(update={"type": kind})
+
+    def _clean(self, names: list[str]) -> None:
+        tested = {name for name, _ in rule_columns(self.study)}
+
+        def clean(name: str) -> tuple[Column | None, Log]:
+            own, declared = Log(locate=self.table.at), self._declared(name)
+            cells = Cells(name, self.table.cells[name])
+            if not (declared.is_typed or name in tested) and (question := lists.about_separator(cells)):
+                own.ask(question)
+                return None, own
+            if (declared.is_numeric or declared.range) and unusable.holds_dates(cells):
+                declared = declared.as_text()  # until the rules have compared its dates
+            return Cleaner(self.table, own, self.study.missing_codes).read(cells, declared), own
+
+        for column, own in each(clean, sorted(self.table.cells.keys() & names), len(self.table)):
+            self.log.problems += own.problems
+            self.log.notices += own.notices
+            self.log.questions += own.questions
+            if column:
+                self.columns[column.name] = column
+        self._ask_about_missing_codes()
+
+    def _ask_about_missing_codes(self) -> None:
+        outcome = self.study.outcome
+        found = {
+            name: suspicions.undeclared_codes(column, self._declared(name))
+            for name, column in self.columns.items()
+            if name != outcome.column or outcome.type == "continuous"
+        }
+        uses = Counter(code for name in found for code in {*found[name], *self._declared(name).missing_codes})
+        usual = {code for code, columns in uses.items() if columns > 1}
+        for name, codes in found.items():
+            self.log.ask(
+                suspicions.about_missing_codes(self.columns[name], self._declared(name), codes, usual)
+            )
+
+    def _check_totals(self) -> None:
+        corner = next(iter(self.table.cells.values()))
+        last = str(corner[-1].as_py())
+        if _TOTAL.fullmatch(last) and corner.to_pylist().count(last) == 1:
+            self.log.stop(
+                f"{self.table.at(len(self.table) - 1)} is a row of totals, not a person. Remove it."
+            )
+
+    def _count_once(self) -> None:
+        name, table = self.study.id, self.table
+        if name is None or name not in table.cells:
+            return
+        ids = np.where(self.flow.kept, people.id_codes(table, name), -1)
+        unknown = (self.flow.kept & (ids < 0)).sum()
+        self.log.note(name, "kept without an ID", "repeats among them cannot be found", unknown)
+        copies, conflict = people.later_copies(table, name, ids)
+        if conflict:
+            others = (column for other, column in self.columns.items() if other != self.study.outcome.column)
+            self.log.ask(
+                replace(repeats.about_repeats(name, ids, conflict.finding, others), row=conflict.row)
+            )
+        self.flow.exclude("Repeated rows", copies)
+
+    def _settle_numbers(self, roles: dict[str, Role]) -> None:
+        """Dates that are wanted as numbers become years, and strays go."""
+        doubted = {question.column for question in self.log.questions}
+        for name in sorted(roles.keys() & self.columns.keys() - doubted):
+            column, declared = self._analysed(self.columns[name]), self._declared(name)
+            is_wanted = declared.is_numeric or (roles[name] != "candidate" and not declared.is_typed)
+            if is_wanted and unusable.spells_dates(column):
+                if not (years := as_years(column, declared, self.log)):
+                    del self.columns[name]
+                    continue
+                self.columns[name] = column = Cleaner(self.table, self.log).in_range(years, declared)
+            if column.is_text or not (declared.is_typed or not unusable.reason(self.columns[name])):
+                continue
+            if declared.is_numeric or not about_codes(column, "candidate", None):
+                settled = without_strays(column, declared, self.log)
+                self.columns[name] = self.columns[name] if settled is column else settled
+                if settled is not column:
+                    codes = suspicions.undeclared_codes(settled, declared)  # a stray may have hidden them
+                    self.log.ask(suspicions.about_missing_codes(settled, declared, codes, set()))
+
+    def _analysed(self, column: Column) -> Column:
+        return column.without(~self.flow.kept) if self.flow.steps[-1].remaining < len(self.table) else column
+
+    def _read(self, name: str) -> Column | None:
+        """Any column, for the people chosen. Nothing is said of one that the study does not use."""
+        if name not in self.table.cells:
+            return None
+        cleaner = Cleaner(self.table, Log(), self.study.missing_codes)
+        column = self.columns.get(name) or cleaner.clean(name, self.study.declared(name))
+        return column and self._analysed(column)
+
+    def _spare_columns(self, roles: dict[str, Role]) -> list[str]:
+        """Excluding an ID does not make its rows independent."""
+        used = {*roles, self.study.id, self.study.outcome.column}
+        used.update(*((found.name, *found.slots) for found in self.lists))
+        spare = [name for name in self.table.cells if name not in used]
+        return sorted(spare, key=lambda name: (not unusable.names_an_id(name), name))[:MOST_EXCLUDED_KEYS]
+
+    def _outcome_as_number(self) -> np.ndarray | None:
+        outcome = self.columns.get(self.study.outcome.column)
+        if not outcome or not outcome.observed:
+            return None
+        if self.study.outcome.type == "continuous" and not outcome.is_text:
+            return outcome.spread(outcome.distinct, np.nan)
+        return outcome.spread((np.arange(len(outcome.distinct)) == outcome.counts.argmax()) * 1.0, np.nan)

@@ -1,0 +1,106 @@
+"""One way in for every format."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from riskpipe.data.readers.delimited import read_delimited
+from riskpipe.data.readers.frames import read_frame, read_parquet, without_byte_marks
+from riskpipe.data.table import UNNAMED, Table, check_bytes
+from riskpipe.notices import UserError
+from riskpipe.study.files import require_file
+from riskpipe.study.source import Source
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+LABELLED = (".sav", ".zsav", ".por", ".dta", ".sas7bdat", ".xpt")
+R_FILES = (".rds", ".rdata", ".rda")
+UNREADABLE = (".json", ".pdf", ".docx", ".pkl", ".mdb", ".accdb", ".numbers")
+
+
+def read_table(
+    source: Source | str | PathLike[str], columns: Collection[str] | None = None, max_rows: int | None = None
+) -> Table:
+    """Read a table, or those of `columns` that it has. Empty rows and padding are left out."""
+    source = source if isinstance(source, Source) else Source.model_validate(source)
+    if source.file is None:
+        table = read_frame(source.frame, source, columns, max_rows)
+    else:
+        try:
+            table = _read_file(source.file, source, columns, max_rows)
+        except MemoryError:
+            raise UserError(
+                f"{source.file.name} does not fit in memory. Save a part of it, or run with more memory."
+            ) from None
+    if table.cells and not len(table):
+        raise UserError(f"{table.name} has no rows of data.")
+    table = _without_blanks(table) if table.find_lines else table  # typed formats have no layout
+    if not table.header:
+        raise UserError(f"{table.name} is empty.")
+    table.cells.update({name: without_byte_marks(cells) for name, cells in table.cells.items()})
+    return table
+
+
+def _read_file(path: Path, source: Source, columns: Collection[str] | None, max_rows: int | None) -> Table:
+    require_file(path)
+    suffix = path.suffix.lower()
+    check_bytes(path.name, path.stat().st_size)
+    if suffix in UNREADABLE:
+        raise UserError(f"{path.name}: {suffix} files cannot be read. Save the table as CSV or Parquet.")
+    if suffix in WORKBOOKS:
+        from riskpipe.data.readers.workbook import read_workbook
+
+        return read_workbook(path, source, columns, max_rows)
+    if suffix in LABELLED:
+        from riskpipe.data.readers.labelled import read_labelled
+
+        return read_labelled(path, source, columns, max_rows)
+    if suffix in R_FILES:
+        from riskpipe.data.readers.rfiles import read_r
+
+        return read_r(path, source, columns, max_rows)
+    read = read_parquet if suffix in (".parquet", ".pq") else read_delimited
+    return read(path, source, columns, max_rows)
+
+
+def _is_blank(cells: pa.ChunkedArray) -> np.ndarray:
+    return pc.or_(pc.equal(pc.binary_length(cells), 0), pc.utf8_is_space(cells)).to_numpy()
+
+
+def _blank_rows(columns: Iterable[pa.ChunkedArray]) -> np.ndarray:
+    rows = None
+    for cells in columns:
+        rows = np.flatnonzero(_is_blank(cells)) if rows is None else rows[_is_blank(cells.take(rows))]
+        if not len(rows):
+            break
+    return np.empty(0, int) if rows is None else rows
+
+
+def _without_blanks(table: Table) -> Table:
+    """A row that has only a note to the right of the named columns is blank too."""
+    names = list(table.cells)
+    last = max(
+        (index for index, name in enumerate(names) if not name.startswith(UNNAMED)), default=len(names)
+    )
+    blank = _blank_rows(table.cells[name] for name in names[: last + 1])
+    if len(blank) and len(blank) == len(table):
+        raise UserError(f"{table.name} has no rows of data.")
+    kept, find_lines = table.cells, table.find_lines
+    if len(blank):
+        rows = np.delete(np.arange(len(table)), blank)
+        kept = {name: cells.take(rows) for name, cells in kept.items()}
+
+        def find_lines() -> list[int]:
+            return np.asarray(table.lines)[rows].tolist()
+
+    padding = {name for name, cells in kept.items() if name.startswith(UNNAMED) and _is_blank(cells).all()}
+    return replace(
+        table,
+        cells={name: cells for name, cells in kept.items() if name not in padding},
+        header=tuple(name for name in table.header if name not in padding),
+        find_lines=find_lines,
+    )

@@ -1,0 +1,1 @@
+"""What the outcome is, and how people were sampled."""

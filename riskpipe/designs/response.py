@@ -1,0 +1,197 @@
+"""A response holds the outcome's data and its mathematics. Each kind of outcome is one subclass."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from riskpipe.stats.contingency import trend
+from riskpipe.stats.losses import Loss
+from riskpipe.stats.metrics import placements
+from riskpipe.stats.regression import Regression
+
+MIN_EVENTS, MIN_PEOPLE = 5, 20
+MOST_RISK_GROUPS = 10
+
+Predictions = dict[str, np.ndarray]  # by model
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    label: str = ""
+    unit: str = ""
+    event: str = ""  # as spelled in the data
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effect:
+    """What a coefficient is reported as."""
+
+    column: str
+    table: str
+    name: str
+    short: str  # in a table's heading
+    scale: str  # "log" for a ratio, else "linear"
+    null: int
+    axis: str
+    of_a_product: str  # what an interaction's coefficient is
+
+    @property
+    def is_ratio(self) -> bool:
+        return self.scale == "log"
+
+    def of(self, coefficient: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            return np.exp(coefficient) if self.is_ratio else coefficient
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wording:
+    """How a report speaks of this kind of outcome. It is saved with the results."""
+
+    title: str  # before the outcome's name
+    model: str
+    plain_model: str  # without a penalty
+    penalised_estimates: str  # what the penalty makes of estimates, if there is one
+    recalibration: str  # a sentence on what is done to predictions, if anything is
+    group_test: str
+    two_group_test: str
+    loss: str
+    headline_measure: str  # the column of held-out performance that is quoted
+    ranking_measure: str  # the one by which methods are put in order
+    second_measure: str  # and the one beside that
+    predicted: str
+    limitation: str  # a clause on what the model leaves out
+
+
+@dataclass(frozen=True)
+class Response(ABC):
+    y: np.ndarray  # floats with no gaps
+    outcome: Outcome
+
+    kind: ClassVar[str]
+    effect: ClassVar[Effect]
+    wording: ClassVar[Wording]
+    loss: ClassVar[Loss]
+    information_a_variable: ClassVar[int]  # that a shortlist needs
+    shows_outcomes: ClassVar[bool] = False  # an estimate for a few people would give away their own
+    has_robust_tests: ClassVar[bool] = False  # whose p-values do not say which term fits best
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, y=self.y[rows])
+
+    @property
+    def columns(self) -> list[np.ndarray]:
+        """All that is known of each person's outcome, as an imputation should see it."""
+        return [self.y]
+
+    @property
+    def cases(self) -> np.ndarray | None:
+        """Who had the event, if there is such a thing."""
+        return None
+
+    @property
+    def events(self) -> int | None:
+        return None if self.cases is None else int(self.cases.sum())
+
+    def counts(self, rows: np.ndarray) -> dict[str, int]:
+        """Among the people of a mask."""
+        people = {"people": int(rows.sum())}
+        return people if self.cases is None else people | {"events": int((self.cases & rows).sum())}
+
+    @property
+    def classes(self) -> list[np.ndarray]:
+        """The rows that anything random keeps in proportion, rarest first."""
+        if self.cases is None:
+            return [np.arange(len(self))]
+        return sorted([np.flatnonzero(self.cases), np.flatnonzero(~self.cases)], key=len)
+
+    @property
+    def information(self) -> int:
+        """What limits a model's size: the people in the rarer class, or everyone."""
+        return len(self.classes[0])
+
+    @property
+    def shortfall(self) -> str:
+        """Why these people cannot be analysed, if they cannot."""
+        if self.events is not None and self.information < MIN_EVENTS:
+            who = "events" if self.events < MIN_EVENTS else "people without the event"
+            return f"fewer than {MIN_EVENTS} {who}"
+        if len(self) < MIN_PEOPLE:
+            return f"fewer than {MIN_PEOPLE} people"
+        return "" if self.varies else "the outcome does not vary"
+
+    @property
+    def varies(self) -> bool:
+        return len(self) > 0 and bool(np.ptp(self.y))
+
+    @abstractmethod
+    def regress(self, x: np.ndarray, penalised: bool = True) -> Regression:
+        """`x` has full rank. Its first column is constant; a model with no intercept holds that at zero."""
+
+    @abstractmethod
+    def calibrating_shift(self, eta: np.ndarray) -> float:
+        """What to add to a linear predictor, so that its predictions are right on average."""
+
+    def residuals(self, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each person's part in the score and in the information."""
+        mean = self.loss.mean(eta)
+        dispersion = self.loss.dispersion(self.y - mean)
+        return (self.y - mean) / dispersion, self.loss.weight(mean) / dispersion
+
+    def gain(self, before: np.ndarray, after: np.ndarray) -> float:
+        """The likelihood ratio statistic between two linear predictors."""
+        fall = (self.loss.deviance(self.y, before) - self.loss.deviance(self.y, after)).sum()
+        return fall / self.loss.dispersion(self.y - self.loss.mean(after))
+
+    @abstractmethod
+    def group_test(self, groups: np.ndarray) -> tuple[str, float]:
+        """The name and p-value of the test that the outcome differs between groups."""
+
+    def trend_test(self, x: np.ndarray) -> float:
+        return trend(x, self.y)
+
+    @abstractmethod
+    def detectable(self, alpha: float, exposed: float | None = None) -> float:
+        """The least effect found four times in five: of an exposure with this share, or per SD."""
+
+    @abstractmethod
+    def as_risk_ratio(self, case_control: bool) -> tuple[float, str]:
+        """The factor that turns a coefficient into a log risk ratio for an E-value, and how, in words."""
+
+    @property
+    def base_rate(self) -> float:
+        """The prediction of someone who knows no predictor."""
+        return self.y.mean()
+
+    def offset_from(self, sample: Self) -> float:
+        """What turns a linear predictor learned on a sample, drawn by class, into this cohort's."""
+        return 0.0
+
+    @abstractmethod
+    def accuracy(self, prediction: np.ndarray, fold: np.ndarray, risks: bool) -> dict[str, float]:
+        """Without `risks`, nothing that depends on the share of cases."""
+
+    @abstractmethod
+    def curves(self, prediction: np.ndarray, fold: np.ndarray, risks: bool) -> dict[str, pd.DataFrame]:
+        """Such as the ROC curve and the calibration plot."""
+
+    def _calibration(self, prediction: np.ndarray, fold: np.ndarray) -> dict[str, float]:
+        eta, slope = self.loss.link(prediction), np.nan
+        within = eta - (np.bincount(fold, eta) / np.bincount(fold))[fold]
+        if within.std() > 1e-6 * np.abs(eta).max():  # or the model gives everyone in a fold one answer
+            slope = (
+                self.regress(np.array([np.ones(len(eta)), (eta - eta.mean()) / eta.std()])).beta[1]
+                / eta.std()
+            )
+        return {"mean_predicted": prediction.mean(), "calibration_slope": slope}
+
+    def _risk_groups(self, prediction: np.ndarray) -> np.ndarray:
+        count = int(np.clip(self.information // 10, 2, MOST_RISK_GROUPS))
+        return (placements(prediction, prediction) * count).astype(int)

@@ -1,0 +1,1 @@
+"""Callers of the method on outcomes or cohorts of their own."""

@@ -1,0 +1,134 @@
+"""`riskpipe audit`: the study's own predictors, with outcomes drawn from a known truth."""
+
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+
+from riskpipe.dataset import Dataset
+from riskpipe.designs.binary import Binary
+from riskpipe.experiments.audit_rates import audit_tables
+from riskpipe.method import findings, procedure
+from riskpipe.method.findings import Estimate
+from riskpipe.method.model.encoding import Encoding, encode
+from riskpipe.method.model.terms import Groups, Term
+from riskpipe.method.profiles import PROFILES, shortlist_size
+from riskpipe.method.ranking.matrix import Matrix, hot_deck
+from riskpipe.method.ranking.redundancy import group_codes, redundancy
+from riskpipe.method.ranking.stability import stability
+from riskpipe.method.shortlist import rank
+from riskpipe.runner import Runner
+from riskpipe.study.method import MethodSettings
+
+RESAMPLES = 100  # enough to place a frequency within 5 points
+
+
+@dataclass(frozen=True)
+class AuditSetup:
+    """What stays the same in every repeat."""
+
+    dataset: Dataset
+    settings: MethodSettings
+    encoding: Encoding
+    baseline: np.ndarray  # each person's log odds from the confounders and prespecified exposures
+    block: dict[int, int]  # of each candidate
+
+
+@dataclass(frozen=True)
+class Planted:
+    term: Term
+    truth: np.ndarray  # the log odds ratio of each contrast
+    log_odds: np.ndarray
+    exposed: float  # share of people; NaN for an effect per standard deviation
+
+
+def audit(dataset: Dataset, settings: MethodSettings, runner: Runner) -> dict[str, pd.DataFrame]:
+    setup = prepare_audit(dataset, settings, runner)
+    repeats, ratios = settings.audit.repeats, sorted({1.0, *settings.audit.odds_ratios})
+    # Every candidate takes its turn, and the same ones at each odds ratio.
+    turns = np.resize(runner.rng("turns").permutation(list(setup.block)), repeats)
+    trials = runner.map("audit", _trial, setup, [(int(j), ratio) for j in turns for ratio in ratios])
+    return audit_tables(pd.DataFrame([row for trial in trials for row in trial]))
+
+
+def prepare_audit(dataset: Dataset, settings: MethodSettings, runner: Runner) -> AuditSetup:
+    encoding = encode(dataset)
+    search = procedure.claim(dataset, encoding, settings, runner).search
+    candidates = encoding.among(dataset.having("candidate"))
+    risk = search.modeller.fit(search.curved(search.forced)).predictor().predict(dataset.values)
+    blocks = redundancy(group_codes(dataset, encoding, candidates), settings.redundancy.threshold, runner)
+    lighter = settings.changed(
+        lasso=settings.lasso.model_copy(update={"resamples": min(settings.lasso.resamples, RESAMPLES)}),
+        trees=settings.trees.model_copy(update={"tune": False}),
+    )
+    block = dict(zip(candidates, blocks.block.tolist(), strict=True))
+    return AuditSetup(dataset, lighter, encoding, dataset.response.loss.link(risk), block)
+
+
+def plant(setup: AuditSetup, variable: int, odds_ratio: float, rng: np.random.Generator) -> Planted:
+    """An effect per standard deviation, or of one group (not the largest) against the rest."""
+    term, values = setup.encoding.forms[variable][0], setup.dataset.values
+    complete = hot_deck(values, values, rng)  # the effect acts on people whose value is missing too
+    if not isinstance(term, Groups):
+        truth = np.array([np.log(odds_ratio) * term.contrasts[0].factor])
+        return Planted(term, truth, np.log(odds_ratio) * term.columns(complete)[0], np.nan)
+    codes = term.codes(complete)
+    group = rng.choice(np.delete(np.arange(len(term.names)), np.bincount(codes).argmax()))
+    effect = np.log(odds_ratio) * (np.arange(len(term.names)) == group)
+    return Planted(
+        term, effect[term.others] - effect[term.reference], effect[codes], float(np.mean(codes == group))
+    )
+
+
+def _trial(setup: AuditSetup, job: tuple[int, float], rng: np.random.Generator) -> list[dict[str, Any]]:
+    variable, odds_ratio = job
+    planted = plant(setup, variable, odds_ratio, rng)
+    response = cast(Binary, setup.dataset.response).redrawn(setup.baseline + planted.log_odds, rng)
+    dataset, runner = replace(setup.dataset, response=response), Runner.inside(rng)
+    rows = []
+    for profile in PROFILES:
+        supported = _supported(setup, dataset, setup.settings.changed(profile=profile), runner)
+        blocks = [setup.block[each.reported.term.variable] for each in supported]
+        found = odds_ratio != 1 and setup.block[variable] in blocks
+        row = {"profile": profile, "odds_ratio": odds_ratio, "exposed": planted.exposed, "found": found}
+        row |= {"findings": len(supported), "covered": np.nan, "exaggeration": np.nan}
+        for each in supported:
+            if odds_ratio != 1 and each.reported.term.key == planted.term.key:
+                row |= _accuracy(each, planted.truth)
+        rows.append(row)
+    return rows
+
+
+def _accuracy(estimate: Estimate, truth: np.ndarray) -> dict[str, float]:
+    low, high = estimate.headline[: len(truth)].T  # a published model's last level may be its gaps
+    largest = np.abs(truth).argmax()
+    covered = float(np.mean((low <= truth) & (truth <= high)))
+    return {"covered": covered, "exaggeration": estimate.corrected[largest] / truth[largest]}
+
+
+def _supported(
+    setup: AuditSetup, dataset: Dataset, settings: MethodSettings, runner: Runner
+) -> list[Estimate]:
+    """A profile's findings, with no more of the procedure than they depend on."""
+    profile = PROFILES[settings.profile]
+    coded = profile.coding(setup.encoding, dataset)
+    if profile.models_the_shortlist:
+        shortlist = quick_shortlist(setup, dataset, coded, settings, runner)
+        return findings.wald_findings(procedure.model_of_shortlist(dataset, coded, shortlist))
+    claims = procedure.claim(dataset, coded, settings, runner)
+    return findings.estimate_all(claims.search.modeller, findings.supported_reports(claims), runner)
+
+
+def quick_shortlist(
+    setup: AuditSetup, dataset: Dataset, coded: Encoding, settings: MethodSettings, runner: Runner
+) -> list[int]:
+    """The Borda count, and so the trees, only matter where stable candidates compete for a place."""
+    if len(dataset) <= settings.ranking.max_people:
+        matrix = Matrix.of(dataset, coded.usual(list(coded.forms)))
+        stable = matrix.candidates[
+            stability(dataset, matrix, settings.lasso, runner).frequency >= settings.consensus.frequency
+        ]
+        if len({setup.block[j] for j in stable}) == len(stable) <= shortlist_size(dataset, settings):
+            return stable.tolist()
+    return rank(dataset, coded, settings, runner).shortlist

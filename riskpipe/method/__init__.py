@@ -1,0 +1,1 @@
+"""The method: a `Dataset` in, findings out."""

@@ -1,0 +1,237 @@
+"""From a fit to verdicts: every candidate's test, and each estimate that is worth reporting."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+from scipy import special
+
+from riskpipe.method.interactions import Interaction, interactions
+from riskpipe.method.model.fitting import FittedModel, Modeller
+from riskpipe.method.model.terms import Term
+from riskpipe.method.procedure import Claims, FinalModel, Fit
+from riskpipe.method.profiles import PROFILES
+from riskpipe.method.verdicts.search import PLAIN, Search, Test, added_tests
+from riskpipe.runner import Runner
+from riskpipe.stats.contingency import benjamini_hochberg
+from riskpipe.stats.winners_curse import shrinkage
+
+Verdict = Literal["supported", "suggestive", "not selected", "prespecified", "adjusted for"]
+ABOUT_AS_GOOD = 6.0  # a stand-in's χ² is within this of the finding's: a likelihood ratio of 20
+
+
+@dataclass(frozen=True)
+class Reported:
+    """A term whose estimate is shown, and the model that it comes from."""
+
+    term: Term
+    model: tuple[Term, ...]  # includes the term
+    verdict: Verdict
+    alpha: float = PLAIN  # of the headline interval
+    chosen_below: float = 1.0  # the p-value that it had to reach to be shown at all
+
+    @property
+    def beside(self) -> list[Term]:
+        return [term for term in self.model if term.key != self.term.key]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Log odds ratios or differences, one for each contrast. Intervals are contrasts × (low, high)."""
+
+    reported: Reported
+    p_value: float
+    uncorrected: np.ndarray
+    corrected: np.ndarray
+    errors: np.ndarray
+    headline: np.ndarray
+    plain: np.ndarray
+
+
+@dataclass(frozen=True)
+class StandIn:
+    finding: int
+    variable: int
+    v: float
+    p_value: float  # in the finding's place
+
+
+@dataclass(frozen=True)
+class Findings:
+    tests: dict[int, Test]  # the default's, of every candidate
+    q_values: dict[int, float]
+    estimates: list[Estimate]  # supported, suggestive and prespecified
+    confounders: list[Estimate]
+    consensus_model: list[Estimate]
+    stand_ins: list[StandIn] = field(default_factory=list)
+    interactions: list[Interaction] = field(default_factory=list)  # by p-value
+    interaction_estimates: list[Estimate] = field(default_factory=list)  # of the supported ones
+
+
+def conclude(fit: Fit, runner: Runner) -> Findings:
+    claims, search = fit.claims, fit.claims.search
+    tests = added_tests(search, claims.supported, fit.candidates, runner)
+    if PROFILES[fit.settings.profile].models_the_shortlist:
+        return _by_wald(fit, tests, runner)
+    exposures = _exposure_reports(fit, search.curved(fit.final.confounders))
+    shortlist = [_shortlisted(fit, tests[term.variable]) for term in fit.final.shortlist]
+    pool = list({term.key: term for term in (*fit.final.selected, *fit.final.shortlist)}.values())
+    base = search.curved(fit.final.terms)
+    pairs = interactions(fit.final.modeller, base, pool, fit.ranking, runner) if fit.ranking else []
+    reports = [
+        supported_reports(claims) + [each for each in shortlist if each.verdict == "suggestive"] + exposures,
+        [
+            Reported(term, search.around(term, fit.final.selected), "adjusted for")
+            for term in fit.final.confounders
+        ],
+        [replace(each, model=search.around(each.term, fit.final.shortlist)) for each in shortlist],
+        _supported_pairs(pairs, math.comb(len(pool), 2), fit.settings.fdr),
+    ]
+    done = iter(estimate_all(fit.final.modeller, [each for part in reports for each in part], runner))
+    estimates, appendix, together, products = ([next(done) for _ in part] for part in reports)
+    return Findings(
+        tests=tests,
+        q_values=q_values(claims, tests),
+        estimates=estimates,
+        confounders=appendix,
+        consensus_model=together,
+        stand_ins=_stand_ins(fit, runner),
+        interactions=pairs,
+        interaction_estimates=products,
+    )
+
+
+def _by_wald(fit: Fit, tests: dict[int, Test], runner: Runner) -> Findings:
+    final = fit.final
+    exposures = _exposure_reports(fit, final.confounders)
+    appendix = [Reported(term, final.terms, "adjusted for") for term in final.confounders]
+    selected = runner.call(
+        "model of the shortlist", wald_estimates, final.modeller, final.terms, final.selected
+    )
+    others = estimate_all(final.modeller, exposures + appendix, runner)
+    return Findings(
+        tests=tests,
+        q_values=q_values(fit.claims, tests),
+        estimates=selected + others[: len(exposures)],
+        confounders=others[len(exposures) :],
+        consensus_model=selected,
+    )
+
+
+def wald_findings(final: FinalModel) -> list[Estimate]:
+    estimates = wald_estimates(final.modeller, final.terms, final.selected)
+    return [each for each in estimates if each.reported.verdict == "supported"]
+
+
+def _exposure_reports(fit: Fit, adjusted: Sequence[Term]) -> list[Reported]:
+    return [
+        Reported(t, (*adjusted, t), "prespecified")
+        for t in fit.final.forced
+        if t not in fit.final.confounders
+    ]
+
+
+def q_values(claims: Claims, tests: dict[int, Test]) -> dict[int, float]:
+    """Benjamini and Hochberg's, held on the side of the threshold where the verdicts are."""
+    search = claims.search
+    supported = np.isin(list(tests), [term.variable for term in claims.terms])
+    q = benjamini_hochberg(np.array([test.weighted for test in tests.values()]))
+    q = np.where(supported, np.minimum(q, search.fdr), np.maximum(q, search.fdr * 1.01))
+    return dict(zip(tests, q.tolist(), strict=True))
+
+
+def supported_reports(claims: Claims) -> list[Reported]:
+    return [
+        Reported(term, claims.search.around(term, claims.terms), "supported", threshold, threshold)
+        for term, threshold in zip(claims.terms, claims.chosen_below.values(), strict=True)
+    ]
+
+
+def _shortlisted(fit: Fit, test: Test) -> Reported:
+    claims, term = fit.claims, test.term
+    for supported in supported_reports(claims):
+        if supported.term.key == term.key:
+            return supported
+    alpha = claims.search.level(test, max(len(claims.supported), 1))
+    # The rare candidate that passes only by pushing a finding out keeps 1 in its interval.
+    alpha = max(min(alpha, 0.99 * test.raw), 1e-12)
+    verdict: Verdict = "suggestive" if test.p_value < PLAIN else "not selected"
+    model, had_to_reach = claims.search.around(term, claims.terms), fit.final.chosen_below[term.key]
+    return Reported(
+        term,
+        model,
+        verdict,
+        alpha,
+        min(had_to_reach, PLAIN * term.share) if test.p_value < PLAIN else had_to_reach,
+    )
+
+
+def _supported_pairs(pairs: list[Interaction], possible: int, fdr: float) -> list[Reported]:
+    supported = [each for each in pairs if each.is_supported(fdr)]
+    threshold = min(fdr * len(supported) / max(possible, 1), PLAIN)
+    return [Reported(each.term, each.model, "supported", threshold, threshold) for each in supported]
+
+
+def estimate_all(modeller: Modeller, reports: Sequence[Reported], runner: Runner) -> list[Estimate]:
+    return runner.map("intervals", _estimate, modeller, reports)
+
+
+def _estimate(modeller: Modeller, reported: Reported, _: np.random.Generator) -> Estimate:
+    return estimate(modeller.fit(reported.model), reported)
+
+
+def estimate(model: FittedModel, reported: Reported) -> Estimate:
+    term = reported.term
+    p_value, values, plain = model.p_value(term), model.estimates(term), model.intervals(term, PLAIN)
+    headline = plain if reported.alpha == PLAIN else model.intervals(term, reported.alpha)
+    corrected = values * shrinkage(p_value, reported.chosen_below) if reported.chosen_below < 1 else values
+    corrected = np.clip(corrected, *headline.T)
+    return Estimate(
+        reported=reported,
+        p_value=p_value,
+        uncorrected=values,
+        corrected=corrected,
+        errors=model.errors(term),
+        headline=headline,
+        plain=plain,
+    )
+
+
+def wald_estimates(modeller: Modeller, terms: tuple[Term, ...], shortlist: list[Term]) -> list[Estimate]:
+    """The published verdict: a variable is supported when any of its levels has a Wald p below 0.05."""
+    model, estimates = modeller.fit(terms), []
+    for term in shortlist:
+        each = estimate(model, Reported(term, terms, "suggestive"))
+        p_value = float(np.fmin.reduce(2 * special.ndtr(-np.abs(each.uncorrected / each.errors))))
+        verdict: Verdict = "supported" if p_value < PLAIN else "suggestive"
+        estimates.append(replace(each, reported=replace(each.reported, verdict=verdict), p_value=p_value))
+    return sorted(estimates, key=lambda each: np.nan_to_num(each.p_value, nan=2))
+
+
+def _stand_ins(fit: Fit, runner: Runner) -> list[StandIn]:
+    if not fit.ranking:
+        return []
+    candidates, inside = fit.ranking.candidates, {term.variable for term in fit.claims.terms}
+    jobs = []
+    for test in fit.claims.supported:
+        partners = fit.ranking.redundancy.partners(candidates.index(test.term.variable))
+        closest = sorted(partners, key=lambda position: -partners[position])[:20]
+        jobs.append((test, {candidates[i]: partners[i] for i in closest if candidates[i] not in inside}))
+    parts = runner.map("stand-ins", _try_partners, (fit.claims.search, fit.claims.terms), jobs)
+    return [each for part in parts for each in part]
+
+
+def _try_partners(
+    shared: tuple[Search, list[Term]], job: tuple[Test, dict[int, float]], _: np.random.Generator
+) -> list[StandIn]:
+    (search, terms), (finding, partners) = shared, job
+    beside = [term for term in terms if term.key != finding.term.key]
+    enough = special.chdtrc(1, max(special.chdtri(1, max(finding.p_value, 1e-300)) - ABOUT_AS_GOOD, 0))
+    tests = {j: search.best(search.forms[j], beside) for j in partners}
+    return [
+        StandIn(finding.term.variable, j, partners[j], test.p_value)
+        for j, test in tests.items()
+        if test.p_value <= min(enough, PLAIN)
+    ]

@@ -1,0 +1,1 @@
+"""From variables to the terms of a fitted regression."""

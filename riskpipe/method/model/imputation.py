@@ -1,0 +1,163 @@
+"""Multiple imputation by chained equations. Every imputed value is one that was observed.
+
+A number is drawn by linear regression on normal scores. A level is drawn by a sequence of logistic
+regressions: the first level or a later one, then the second or a later one, and so on. The outcome
+is in every equation and is never selected on, so its association is neither lost nor exaggerated.
+"""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+from scipy.special import ndtri
+
+from riskpipe.dataset import Dataset, Kind
+from riskpipe.stats.equations import Linear, Logistic, choose_columns, fit_linear, fit_logistic, most_columns
+
+MOST_ORDERED_LEVELS = 7  # a longer scale is drawn as a number
+
+
+def impute(dataset: Dataset, rng: np.random.Generator, sweeps: int, use_outcome: bool = True) -> Dataset:
+    """One completed dataset. A variable that nobody has a value for keeps its gaps."""
+    chain = _Chain(dataset, use_outcome)
+    chain.run(sweeps, rng)
+    return replace(dataset, values=chain.values)
+
+
+def impute_task(dataset: Dataset, sweeps: int, rng: np.random.Generator) -> Dataset:
+    """`impute`, with its arguments in the runner's order."""
+    return impute(dataset, rng, sweeps)
+
+
+def complete(training: Dataset, new_values: np.ndarray, rng: np.random.Generator, sweeps: int) -> np.ndarray:
+    """Fill the gaps of new people once, by equations learned from `training` alone, without any outcome."""
+    values = np.array(new_values, float, order="F")
+    if not np.isnan(values).any():
+        return values
+    chain = _Chain(training, use_outcome=False)
+    gaps = chain.gaps_in(values)
+    chain.run(sweeps, rng)
+    streams = rng.spawn(values.shape[1])  # so that no equation depends on which others are needed
+    equations = {j: chain.fit(j, streams[j], choose=True) for j in gaps}
+    X = chain.encode(values)
+    for _ in range(sweeps):
+        for j, rows in gaps.items():
+            values[rows, j] = drawn = equations[j].draw(X, rows, rng)
+            X[rows, chain.spans[j]] = chain.codings[j].encode(drawn)
+    return values
+
+
+@dataclass(frozen=True)
+class _Coding:
+    """How a variable enters the equations of the others."""
+
+    kind: Kind
+    seen: np.ndarray  # its distinct values, sorted
+    counts: np.ndarray
+    codes: np.ndarray  # distinct values × columns, centred, so that a gap can start at 0
+
+    @classmethod
+    def of(cls, column: np.ndarray, kind: Kind) -> "_Coding":
+        seen, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+        shares = counts / max(counts.sum(), 1)
+        if len(seen) <= 2:
+            codes = np.eye(len(seen))[:, 1:]
+        elif kind == "nominal":
+            codes = np.eye(len(seen))
+        else:
+            codes = ndtri(shares.cumsum() - shares / 2)[:, None]
+        return cls(kind, seen, counts, codes - shares @ codes)
+
+    @property
+    def by_level(self) -> bool:
+        return self.kind == "nominal" or len(self.seen) <= MOST_ORDERED_LEVELS
+
+    def encode(self, column: np.ndarray) -> np.ndarray:
+        """A value that was not seen takes the code of the next one up; an unseen level counts as a gap."""
+        places = np.searchsorted(self.seen, column).clip(max=len(self.seen) - 1)
+        known = self.seen[places] == column if self.kind == "nominal" else ~np.isnan(column)
+        return self.codes[places] * known[:, None]
+
+
+@dataclass(frozen=True)
+class _Levels:
+    levels: np.ndarray
+    steps: list[Logistic]  # this level rather than a later one
+
+    def draw(self, X: np.ndarray, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        stops = [*(step.draw(X, rows, rng) for step in self.steps), np.ones(len(rows), bool)]
+        return self.levels[np.argmax(stops, axis=0)]
+
+
+class _Chain:
+    """The current state of one imputation: the filled values, and their coding as predictors."""
+
+    def __init__(self, dataset: Dataset, use_outcome: bool) -> None:
+        self.observed = dataset.values
+        self.values = np.array(dataset.values, float, order="F")
+        self.codings = [_Coding.of(self.values[:, j], v.kind) for j, v in enumerate(dataset.variables)]
+        outcome = [_Coding.of(y, "numeric").encode(y) for y in dataset.response.columns if use_outcome]
+        ends = np.cumsum([0, *(coding.codes.shape[1] for coding in self.codings)])
+        self.spans = [slice(start, end) for start, end in pairwise(ends)]
+        self.X = np.asfortranarray(np.hstack([self.encode(self.values), *outcome], dtype=np.float32))
+        self.squares = self.X**2
+        self.outcome = np.arange(self.X.shape[1]) >= ends[-1]
+        self.given = self.outcome.copy()  # what every analysis model holds, so every equation should
+        for j in dataset.having("adjusted for", "prespecified"):
+            self.given[self.spans[j]] = True
+        self.filled = np.ones_like(self.given)
+        self.chosen: dict[tuple[int, int], np.ndarray] = {}
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
+        blocks = [c.encode(values[:, j]).T for j, c in enumerate(self.codings) if len(c.seen)]
+        return np.vstack([np.empty((0, len(values))), *blocks], dtype=np.float32).T
+
+    def gaps_in(self, values: np.ndarray) -> dict[int, np.ndarray]:
+        """The rows to fill in each variable, the most complete variable first."""
+        missing = np.isnan(values)
+        order = np.argsort([-coding.counts.sum() for coding in self.codings], kind="stable")
+        return {
+            j: np.flatnonzero(missing[:, j])
+            for j in order
+            if missing[:, j].any() and len(self.codings[j].seen)
+        }
+
+    def run(self, sweeps: int, rng: np.random.Generator) -> None:
+        """The first sweep uses only what is filled so far. From a random start instead, twins that
+        are missing together would copy each other for ever, and never learn from the outcome."""
+        gaps = self.gaps_in(self.observed)
+        for j in gaps:
+            self.filled[self.spans[j]] = False
+        for sweep in range(sweeps if len(gaps) > 1 else 1):
+            for j, rows in gaps.items():
+                span = self.spans[j]
+                self.values[rows, j] = drawn = self.fit(j, rng, choose=sweep < 2).draw(self.X, rows, rng)
+                self.X[rows, span] = codes = self.codings[j].encode(drawn)
+                self.squares[rows, span] = codes**2
+                self.filled[span] = True
+
+    def fit(self, j: int, rng: np.random.Generator, choose: bool) -> Linear | _Levels:
+        coding, column = self.codings[j], self.observed[:, j]
+        rows = np.flatnonzero(~np.isnan(column))
+
+        def columns(step: int, rows: np.ndarray, target: np.ndarray) -> np.ndarray:
+            if choose:
+                offered = self.filled.copy()
+                offered[self.spans[j]] = False
+                given = self.given & offered
+                forced = np.flatnonzero(given if given.sum() <= most_columns(target) else self.outcome)
+                self.chosen[j, step] = choose_columns(self.X, self.squares, rows, target, forced, offered)
+            return self.chosen[j, step]
+
+        if not coding.by_level:
+            scores, known = self.X[rows, self.spans[j].start], coding.seen.repeat(coding.counts)
+            return fit_linear(self.X, rows, scores, known, columns(0, rows, scores), rng)
+        levels = coding.seen
+        if coding.kind == "nominal":  # the commonest first, which leaves the later fits small
+            levels = levels[np.argsort(-coding.counts, kind="stable")]
+        steps = []
+        for step, level in enumerate(levels[:-1]):
+            here = column[rows] == level
+            steps.append(fit_logistic(self.X, rows, here, columns(step, rows, here), rng))
+            rows = rows[~here]
+        return _Levels(levels, steps)

@@ -1,0 +1,1 @@
+"""What looks most promising."""

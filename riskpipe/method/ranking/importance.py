@@ -1,0 +1,133 @@
+"""Three tree models, tuned by cross-validation, and what held-out people lose when a variable is permuted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from riskpipe.method.ranking.matrix import Layout, Matrix
+from riskpipe.runner import Runner
+from riskpipe.stats.forest import Binned, Forest, Growth
+from riskpipe.stats.trees import Ensemble, boosting
+from riskpipe.study.method import Trees
+
+FOREST_GRID = [{"leaf": leaf, "features": features} for leaf, features in product([10, 3], ["sqrt", 0.15])]
+BOOSTING_GRID = [{"depth": depth, "rate": rate} for depth, rate in product([2, 4], [0.1, 0.03])]
+# Without tuning, a model takes its first setting.
+GRIDS: dict[str, list[dict[str, Any]]] = {
+    "random forest": FOREST_GRID,
+    "extra trees": FOREST_GRID,
+    "XGBoost": BOOSTING_GRID,
+}
+CHANGES_AT_ONCE = 2_000_000
+SHRINKAGE = 0.1  # of a forest's prediction towards the mean, since a risk of 0 has an infinite loss
+
+
+@dataclass(frozen=True)
+class Tuned:
+    merits: np.ndarray  # settings × folds, held out
+    chosen: int
+    ensembles: list[Ensemble]  # one for each fold
+
+
+@dataclass(frozen=True)
+class Forests:
+    layout: Layout
+    fold: np.ndarray
+    models: dict[str, Tuned]
+
+
+@dataclass(frozen=True)
+class Importance:
+    """The mean rise in a held-out person's deviance, as models × (candidates, or blocks)."""
+
+    mean: np.ndarray
+    error: np.ndarray
+
+
+def grow(
+    matrix: Matrix, name: str, setting: dict[str, Any], rows: np.ndarray, count: int, rng: np.random.Generator
+) -> Ensemble:
+    x, y = matrix.x[:, rows], matrix.y[rows]
+    if name == "XGBoost":
+        return boosting(x, y, count, matrix.loss, **setting)
+    leaf, features = setting["leaf"], setting["features"]
+    tried = max(int(np.sqrt(len(x)) if features == "sqrt" else features * len(x)), 1)
+    growth = Growth(tried=tried, node=2 * leaf - 1, leaf=leaf, extra=name == "extra trees")
+    return Forest.grow(Binned.of(x), y, count, growth, rng).ensemble
+
+
+def tune(
+    matrix: Matrix, fold: np.ndarray, settings: Trees, runner: Runner, names: Sequence[str] = tuple(GRIDS)
+) -> Forests:
+    folds, options = range(fold.max() + 1), range(len(FOREST_GRID) if settings.tune else 1)
+    fits = list(product(names, options, folds))
+    grown = dict(
+        zip(fits, runner.map("trees", _grow_fold, (matrix, fold, settings.count), fits), strict=True)
+    )
+    models = {}
+    for name in names:
+        merits = np.array([[grown[name, option, k][1] for k in folds] for option in options])
+        chosen = int(merits.mean(axis=1).argmax())
+        models[name] = Tuned(merits, chosen, [grown[name, chosen, k][0] for k in folds])
+    return Forests(matrix.layout, fold, models)
+
+
+def _grow_fold(
+    shared: tuple[Matrix, np.ndarray, int], fit: tuple[str, int, int], rng: np.random.Generator
+) -> tuple[Ensemble, float]:
+    (matrix, fold, count), (name, option, k) = shared, fit
+    ensemble = grow(matrix, name, GRIDS[name][option], fold != k, count, rng)
+    prediction = ensemble.predict(matrix.x[:, fold == k], matrix.loss)
+    return ensemble, matrix.loss.merit(matrix.y[fold == k], prediction)
+
+
+def importance(
+    matrix: Matrix, forests: Forests, block: np.ndarray, permutations: int, runner: Runner
+) -> tuple[Importance, Importance]:
+    """For each candidate, and for each block permuted whole, since its members hide one another."""
+    shared_block = np.where(np.bincount(block)[block] > 1, block, -1)
+    groupings = [matrix.positions, np.append(shared_block, -1)[matrix.positions]]
+    fits = [
+        (each, forests.fold == k)
+        for model in forests.models.values()
+        for k, each in enumerate(model.ensembles)
+    ]
+    sums = np.array(runner.map("permutations", _losses, (matrix, groupings, permutations), fits))
+    moments = sums.reshape(len(forests.models), -1, *sums.shape[1:]).sum(axis=1) / len(matrix.y)
+    mean, square = moments[:, :, 0], moments[:, :, 1]
+    error = np.sqrt(np.maximum(square - mean**2, 0) / (len(matrix.y) - 1))
+    alone = shared_block < 0
+    for values in (mean, error):
+        values[:, 1, block[alone]] = values[:, 0, alone]
+    blocks = block.max() + 1
+    return Importance(mean[:, 0], error[:, 0]), Importance(mean[:, 1, :blocks], error[:, 1, :blocks])
+
+
+def _losses(
+    shared: tuple[Matrix, list[np.ndarray], int], fit: tuple[Ensemble, np.ndarray], rng: np.random.Generator
+) -> np.ndarray:
+    """Groupings × (sum, sum of squares) × groups, of the held-out people's rise in deviance."""
+    (matrix, groupings, permutations), (ensemble, held) = shared, fit
+    x, y = matrix.x[:, held], matrix.y[held]
+    donors = np.array([rng.permutation(len(y)) for _ in range(permutations)]).T
+
+    def loss(outcome: np.ndarray, total: np.ndarray) -> np.ndarray:
+        if not ensemble.boosted:
+            total = matrix.loss.link(total + SHRINKAGE * (matrix.y[~held].mean() - total))
+        return matrix.loss.deviance(outcome, total)
+
+    sums = np.zeros((len(groupings), 2, len(matrix.candidates)))
+    for grouping, total in zip(groupings, sums, strict=True):
+        used = np.setdiff1d(grouping[ensemble.column[ensemble.column >= 0]], [-1])
+        group = np.where(np.isin(grouping, used), np.searchsorted(used, grouping), -1)
+        step = max(CHANGES_AT_ONCE // (len(used) * permutations or 1), 1)
+        for start in range(0, len(y) if len(used) else 0, step):
+            people = slice(start, start + step)
+            totals, changes = ensemble.shuffled(x, group, donors, people)
+            before = loss(y[people], totals)[:, None, None]
+            rise = (loss(y[people, None, None], totals[:, None, None] + changes) - before).mean(axis=2)
+            total[:, used] += [rise.sum(axis=0), (rise**2).sum(axis=0)]
+    return sums

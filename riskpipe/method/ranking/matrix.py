@@ -1,0 +1,88 @@
+"""All variables in one matrix, for the LASSO, the trees and the other selectors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from riskpipe.dataset import Dataset
+from riskpipe.method.model.terms import Groups, Term
+from riskpipe.stats.losses import Loss
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How values become columns. A gap takes its column's mean, which tells a linear model nothing."""
+
+    terms: tuple[Term, ...]
+    every_level: bool
+    means: np.ndarray
+    owner: np.ndarray  # each column's variable; -1 for the intercept
+
+    def columns(self, values: np.ndarray) -> np.ndarray:
+        x = np.vstack(
+            [np.ones(len(values)), *(_columns(term, values, self.every_level) for term in self.terms)]
+        )
+        return np.where(np.isnan(x), self.means[:, None], x)
+
+
+@dataclass(frozen=True)
+class Matrix:
+    x: np.ndarray  # columns × people; column 0 is the intercept
+    y: np.ndarray
+    penalised: np.ndarray  # the candidates' columns
+    loss: Loss
+    layout: Layout
+
+    @classmethod
+    def of(cls, dataset: Dataset, terms: Sequence[Term], every_level: bool = False) -> Self:
+        """With `every_level` a candidate's reference level has a column too, so that the choice is moot."""
+        forced = set(dataset.having("adjusted for", "prespecified"))
+        blocks = [_columns(term, dataset.values, every_level) for term in terms]
+        owner = np.repeat([-1, *(term.variable for term in terms)], [1, *map(len, blocks)])
+        x = np.vstack([np.ones(len(dataset)), *blocks])
+        gaps = np.isnan(x)
+        x[gaps] = 0
+        means = x.sum(axis=1) / np.maximum((~gaps).sum(axis=1), 1)
+        np.copyto(x, means[:, None], where=gaps)
+        penalised = ~np.isin(owner, [-1, *forced])
+        layout = Layout(tuple(terms), every_level, means, owner)
+        return cls(x, dataset.response.y, penalised, dataset.response.loss, layout)
+
+    @property
+    def owner(self) -> np.ndarray:
+        return self.layout.owner
+
+    @property
+    def candidates(self) -> np.ndarray:
+        return np.unique(self.owner[self.penalised])
+
+    @property
+    def positions(self) -> np.ndarray:
+        """Of each column's variable among the candidates, or -1."""
+        return np.where(self.penalised, np.searchsorted(self.candidates, self.owner), -1)
+
+    def by_candidate(self, values: np.ndarray) -> np.ndarray:
+        """Sum a value for each column (the last axis) into one for each candidate."""
+        columns = np.flatnonzero(self.penalised)
+        columns = columns[np.argsort(self.owner[columns], kind="stable")]
+        starts = np.searchsorted(self.owner[columns], self.candidates)
+        return np.add.reduceat(values[..., columns], starts, axis=-1)
+
+
+def _columns(term: Term, values: np.ndarray, every_level: bool) -> np.ndarray:
+    columns = term.columns(values)
+    if every_level and isinstance(term, Groups) and len(columns) > 1:
+        return np.vstack([1 - columns.sum(axis=0), columns])
+    return columns
+
+
+def hot_deck(values: np.ndarray, donors: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Fill each gap with a value drawn from the donors, since a tree could single out any fixed filling."""
+    filled = values.copy(order="F")
+    for column, pool in zip(filled.T, donors.T, strict=True):
+        gaps, seen = np.isnan(column), pool[~np.isnan(pool)]
+        if len(seen):
+            column[gaps] = rng.choice(seen, gaps.sum())
+    return filled

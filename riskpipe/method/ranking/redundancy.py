@@ -1,0 +1,82 @@
+"""Which candidates carry the same information: Cramér's V, its blocks, and the axes of an MCA."""
+
+from dataclasses import dataclass, replace
+from itertools import combinations_with_replacement
+
+import numpy as np
+import pandas as pd
+
+from riskpipe.dataset import Dataset
+from riskpipe.method.model.encoding import Encoding
+from riskpipe.runner import Runner
+from riskpipe.stats import association
+
+WEAKEST_PAIR = 0.2
+CHANCE = 1e-4  # a V with a larger p-value may be the accident of a few people seen on both
+LEVELS_AT_ONCE = 1500
+AXES = 5
+
+
+@dataclass(frozen=True)
+class Redundancy:
+    """Positions are among the candidates."""
+
+    first: np.ndarray
+    second: np.ndarray
+    v: np.ndarray
+    block: np.ndarray
+
+    def partners(self, position: int) -> dict[int, float]:
+        pairs = np.flatnonzero((self.first == position) | (self.second == position))
+        return {int(self.first[i] + self.second[i] - position): float(self.v[i]) for i in pairs}
+
+
+def group_codes(dataset: Dataset, encoding: Encoding, variables: list[int]) -> np.ndarray:
+    """With -1 for a gap in either profile: a shared gap is not shared information."""
+    return np.array(
+        [replace(encoding.groups[j], gap=-1).codes(dataset.values).astype(np.int16) for j in variables]
+    )
+
+
+def redundancy(codes: np.ndarray, threshold: float, runner: Runner) -> Redundancy:
+    chunk = (codes.max(axis=1) + 1).cumsum() // LEVELS_AT_ONCE
+    chunks = [np.flatnonzero(chunk == each) for each in np.unique(chunk)]
+    parts = runner.map("Cramér's V", _close_pairs, codes, combinations_with_replacement(chunks, 2))
+    first, second, v = (np.concatenate(part) for part in zip(*parts, strict=True))
+    return Redundancy(
+        first, second, v, runner.call("blocks", association.blocks, len(codes), first, second, v, threshold)
+    )
+
+
+def _close_pairs(
+    codes: np.ndarray, chunks: tuple[np.ndarray, ...], _: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    rows, columns = chunks
+    v, p = association.cramers_v(codes[rows], codes[columns])
+    i, j = np.nonzero((v >= WEAKEST_PAIR) & (p <= CHANCE) & (rows[:, None] < columns))
+    return rows[i], columns[j], v[i, j]
+
+
+@dataclass(frozen=True)
+class Correspondence:
+    eigenvalues: np.ndarray
+    total_inertia: float
+    levels: np.ndarray  # categories × (position of the variable, its group or -1 for its gaps)
+    coordinates: np.ndarray  # categories × axes
+    contributions: np.ndarray  # categories × axes; each axis sums to one
+
+
+def correspondence(codes: np.ndarray) -> Correspondence:
+    """Multiple correspondence analysis. A code of -1 is a category like any other."""
+    from prince import MCA
+
+    levels = np.array([(i, level) for i, row in enumerate(codes) for level in np.unique(row)])
+    indicators = pd.DataFrame((codes[levels[:, 0]] == levels[:, 1:]).T.astype(float))
+    axes = max(min(AXES, len(levels) - len(codes), codes.shape[1] - 1), 1)
+    mca = MCA(axes, one_hot=False, engine="scipy").fit(indicators)  # the default engine is random and inexact
+    coordinates = mca.column_coordinates(indicators).to_numpy()
+    side = np.sign(coordinates[np.abs(coordinates).argmax(axis=0), np.arange(coordinates.shape[1])])
+    inertia = len(levels) / len(codes) - 1
+    return Correspondence(
+        mca.eigenvalues_, inertia, levels, coordinates * side, mca.column_contributions_.to_numpy()
+    )

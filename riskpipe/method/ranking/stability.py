@@ -1,0 +1,68 @@
+"""The LASSO: a penalty chosen by cross-validation, then how often each candidate survives it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from riskpipe.dataset import Dataset
+from riskpipe.method.ranking.matrix import Layout, Matrix
+from riskpipe.method.ranking.penalty import Penalised, PenaltyCurve, cross_validate
+from riskpipe.runner import Runner, batches
+from riskpipe.study.method import Lasso
+
+PENALTIES_A_DECADE = 20
+MOST_DECADES = 3
+RESAMPLES_A_TASK = 25
+
+
+@dataclass(frozen=True)
+class Stability:
+    curve: PenaltyCurve
+    layout: Layout
+    beta: np.ndarray  # of the plain LASSO on everyone
+    selected: np.ndarray  # by the plain LASSO; this and the rest have one entry for each candidate
+    frequency: np.ndarray
+    size: np.ndarray  # mean absolute standardised coefficient
+
+    @property
+    def evidence(self) -> np.ndarray:
+        return self.frequency + 1e-7 * self.size / (self.size.max() or 1)  # size only breaks ties
+
+
+def stability(dataset: Dataset, matrix: Matrix, settings: Lasso, runner: Runner) -> Stability:
+    lasso, steps = Penalised(matrix), np.arange(MOST_DECADES * PENALTIES_A_DECADE + 1)
+    penalties = runner.call("LASSO range", lasso.largest_penalty) * 10 ** (-steps / PENALTIES_A_DECADE)
+    decades = np.split(penalties, np.arange(1, MOST_DECADES) * PENALTIES_A_DECADE + 1)
+    fold = dataset.folds(settings.folds, runner.rng("LASSO folds"))
+    curve = cross_validate(
+        lasso, fold, decades, lambda so_far: so_far.least < len(so_far.penalties) - 2, runner
+    )
+    beta = runner.call("LASSO", _plain_lasso, lasso, penalties[: curve.least + 1])
+    shared = (lasso, partial(dataset.sampling.bootstrap, dataset.response), penalties[curve.least], beta)
+    resamples = batches(range(settings.resamples), RESAMPLES_A_TASK)
+    frequency, size = (
+        sum(runner.map("LASSO resamples", _resample, shared, resamples), np.zeros(1)) / settings.resamples
+    )
+    selected = matrix.by_candidate(np.abs(beta)) > 0
+    return Stability(
+        curve=curve, layout=matrix.layout, beta=beta, selected=selected, frequency=frequency, size=size
+    )
+
+
+def _plain_lasso(lasso: Penalised, penalties: np.ndarray) -> np.ndarray:
+    return lasso.problem().path(penalties)[-1]
+
+
+def _resample(
+    shared: tuple[Penalised, Callable[..., np.ndarray], float, np.ndarray],
+    batch: Sequence[int],
+    rng: np.random.Generator,
+) -> np.ndarray:
+    lasso, bootstrap, penalty, start = shared
+    problems = (lasso.problem(bootstrap(rng)) for _ in batch)
+    sizes = lasso.matrix.by_candidate(
+        np.array([np.abs(each.solve(penalty, start)) * each.l1 for each in problems])
+    )
+    return np.array([(sizes > 0).sum(axis=0), sizes.sum(axis=0)])

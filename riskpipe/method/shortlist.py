@@ -1,0 +1,134 @@
+"""What looks most promising: the screen, blocks, LASSO and trees, and their consensus."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from riskpipe.dataset import Dataset
+from riskpipe.method.model.encoding import Encoding
+from riskpipe.method.model.imputation import impute
+from riskpipe.method.model.terms import Distance
+from riskpipe.method.profiles import PROFILES, shortlist_size
+from riskpipe.method.ranking.consensus import Consensus, consensus, tree_evidence
+from riskpipe.method.ranking.importance import Forests, Importance, importance, tune
+from riskpipe.method.ranking.matrix import Matrix, hot_deck
+from riskpipe.method.ranking.redundancy import Redundancy, group_codes, redundancy
+from riskpipe.method.ranking.screen import Screen, screen
+from riskpipe.method.ranking.stability import Stability, stability
+from riskpipe.method.selectors import SELECTORS, Sample
+from riskpipe.method.selectors.naming import misnamed
+from riskpipe.runner import Runner
+from riskpipe.study.method import MethodSettings
+
+STAGE_VOTERS = ("screen", "stability", "trees")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ranking:
+    """Arrays have one entry for each of `candidates`."""
+
+    candidates: list[int]
+    rows: np.ndarray  # everyone, unless the cohort is very large
+    sample: Dataset  # those people
+    sampling_offset: float  # turns the sample's log odds into the cohort's
+    hides_gaps: bool
+    screen: Screen
+    redundancy: Redundancy
+    stability: Stability
+    forests: Forests
+    importance: Importance
+    block_importance: Importance
+    consensus: Consensus
+
+    @property
+    def shortlist(self) -> list[int]:
+        return [self.candidates[position] for position in self.consensus.shortlist]
+
+    def tree_matrix(self, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return self.forests.layout.columns(
+            hot_deck(values, self.sample.values, rng) if self.hides_gaps else values
+        )
+
+    def predict(self, values: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        """A tree model's prediction is the mean of its tuning folds' models."""
+        loss, x = self.sample.response.loss, self.tree_matrix(values, rng)
+        eta = {"LASSO": self.stability.beta @ self.stability.layout.columns(values)}
+        for name, model in self.forests.models.items():
+            eta[name] = loss.link(np.mean([each.predict(x, loss) for each in model.ensembles], axis=0))
+        return {name: loss.mean(each + self.sampling_offset) for name, each in eta.items()}
+
+
+def rank(dataset: Dataset, encoding: Encoding, settings: MethodSettings, runner: Runner) -> Ranking:
+    profile, candidates = PROFILES[settings.profile], encoding.among(dataset.having("candidate"))
+    rows = dataset.sampling.thinned(dataset.response, settings.ranking.max_people, runner.rng("sample"))
+    sample = dataset if len(rows) == len(dataset) else dataset.take(rows)
+    codes = group_codes(sample, encoding, candidates)
+    if settings.missing.method == "mice" and profile.fills_gaps:
+        # Without the outcome, which the held-out folds of the LASSO and the trees must not see.
+        (sample,) = runner.map("imputation for ranking", _impute_blind, sample, [settings.missing.sweeps])
+    terms = encoding.usual(list(encoding.forms))
+    curves = [term for j in candidates for term in encoding.forms[j] if isinstance(term, Distance)]
+    linear = branching = Matrix.of(sample, [*terms, *curves], profile.every_level)
+    if profile.fills_gaps:
+        drawn = hot_deck(sample.values, sample.values, runner.rng("hot deck"))
+        branching = Matrix.of(replace(sample, values=drawn), terms, profile.every_level)
+
+    def trees() -> tuple[Redundancy, Forests, Importance, Importance]:
+        blocks = redundancy(codes, settings.redundancy.threshold, runner)
+        forests = tune(
+            branching, sample.folds(settings.trees.folds, runner.rng("tree folds")), settings.trees, runner
+        )
+        return (
+            blocks,
+            forests,
+            *importance(branching, forests, blocks.block, settings.trees.permutations, runner),
+        )
+
+    selectors = [voter for voter in settings.consensus.voters if voter not in STAGE_VOTERS]
+    screened, stable, (blocks, forests, alone, together), others = runner.together(
+        lambda: runner.call("screen", screen, dataset, encoding, candidates),
+        lambda: stability(sample, linear, settings.lasso, runner),
+        trees,
+        lambda: runner.map("other voters", _vote, (sample, encoding, settings), selectors),
+    )
+    votes = dict(zip(selectors, others, strict=True)) | {
+        "screen": screened.evidence,
+        "stability": stable.evidence,
+        "trees": tree_evidence(alone, together, blocks.block, profile.unanimous_trees),
+    }
+    agreed = consensus(
+        {voter: votes[voter] for voter in settings.consensus.voters},
+        profile.borda_depth or np.inf,
+        screened.evidence,
+        stable.frequency >= settings.consensus.frequency,
+        blocks.block,
+        shortlist_size(dataset, settings),
+    )
+    return Ranking(
+        candidates=candidates,
+        rows=rows,
+        sample=sample,
+        sampling_offset=dataset.response.offset_from(sample.response),
+        hides_gaps=profile.fills_gaps,
+        screen=screened,
+        redundancy=blocks,
+        stability=stable,
+        forests=forests,
+        importance=alone,
+        block_importance=together,
+        consensus=agreed,
+    )
+
+
+def voter_problems(settings: MethodSettings, where: str) -> list[str]:
+    return misnamed(where, "consensus.voters", settings.consensus.voters, [*STAGE_VOTERS, *SELECTORS])
+
+
+def _vote(
+    shared: tuple[Dataset, Encoding, MethodSettings], name: str, rng: np.random.Generator
+) -> np.ndarray:
+    return SELECTORS[name].select(Sample(*shared, Runner.inside(rng)), rng).evidence()
+
+
+def _impute_blind(dataset: Dataset, sweeps: int, rng: np.random.Generator) -> Dataset:
+    return impute(dataset, rng, sweeps, use_outcome=False)

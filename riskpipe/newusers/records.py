@@ -1,0 +1,313 @@
+"""Rows of the user's long tables, as people, days, codes and values.
+
+Text is interpreted once for each distinct cell, and only for the rows that the cohort uses.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from fnmatch import translate
+from functools import cached_property
+from itertools import filterfalse
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from riskpipe.data import dates
+from riskpipe.data.cleaning.people import repeated_rows
+from riskpipe.data.cleaning.roles import no_column
+from riskpipe.data.log import Log, quoted, some
+from riskpipe.data.numbers import GAPS
+from riskpipe.data.readers.formats import read_table
+from riskpipe.data.table import Metadata, Table
+from riskpipe.newusers.cohort_file import CohortSettings, Rows
+from riskpipe.newusers.distinct import Cells, looked_up
+from riskpipe.notices import UserError
+from riskpipe.study.date_rules import DateRules
+from riskpipe.study.source import Source
+from riskpipe.study.values import tidy
+
+
+class Tables:
+    """Reads each file once, and gathers what the user should be told about it."""
+
+    def __init__(self, settings: CohortSettings) -> None:
+        self.settings = settings
+        self.notes: list[str] = []
+        self.calendars: dict[bool, str] = {}  # a column of dates, and one of study days
+        self._tables: dict[object, Table] = {}
+        self._cells: dict[tuple[int, str, bool], Cells] = {}
+        self._owners: dict[tuple[int, str], np.ndarray] = {}
+        self.people = self._read_people()
+
+    def records(self, source: Rows) -> "Records":
+        """The rows that pass `where` and belong to someone in `people`."""
+        records = self._selected(source)
+        if (records.owners >= 0).all():
+            return records
+        known = records.spread(source.id, records.owners >= 0)
+        if not known.all():
+            self._check_strangers(records.take(~known), matched_any=bool((records.owners >= 0).any()))
+        return records.take(known)
+
+    def owners(self, table: Table, column: str) -> np.ndarray:
+        if (key := (id(table), column)) not in self._owners:
+            self._owners[key] = (
+                pc.index_in(self.cells(table, column).texts, self.ids).fill_null(-1).to_numpy()
+            )
+        return self._owners[key]
+
+    def cells(self, table: Table, column: str, as_dates: bool = False) -> Cells:
+        key = (id(table), column, as_dates)
+        if key not in self._cells:
+            self._cells[key] = (Cells.of_dates if as_dates else Cells.of)(table.cells[column])
+        return self._cells[key]
+
+    def _selected(self, source: Rows) -> "Records":
+        table = self._read(source)
+        if absent := [name for name in source.columns_used() if name not in table.cells]:
+            raise UserError(*(no_column(table, name).split(" If those")[0] for name in absent))
+        records = Records(self, source, table)
+        for column, wanted in source.where.items():
+            self.check_codes([(records, column)], wanted, "where", required=True)
+            records = records.take(records.find(column, [wanted]) == 0)
+        return records
+
+    def _read(self, source: Rows) -> Table:
+        def key(source: Rows) -> tuple[object, ...]:
+            return (
+                *(getattr(source, name) for name in Source.model_fields if name != "frame"),
+                id(source.frame),
+            )
+
+        if key(source) not in self._tables:
+            users = [other for other in self.settings.tables if key(other) == key(source)]
+            columns = {name for user in users for name in user.columns_used()}
+            # Any column of a table of results may hold their units.
+            is_whole = any(user is self.settings.people or getattr(user, "value", None) for user in users)
+            self._tables[key(source)] = read_table(source, None if is_whole else columns)
+        return self._tables[key(source)]
+
+    def _read_people(self) -> "Records":
+        source = self.settings.people
+        people = self._selected(source)
+        ids = self.cells(people.table, source.id).texts.take(people.codes(source.id))
+        people.refuse(_is_gap(ids), f"`{source.id}` is empty. Give the row an ID, or remove it.")
+        log = Log()
+        repeated = repeated_rows(people.part({name: name for name in people.table.cells}), source.id, log)
+        log.raise_problems()
+        if repeated.any():
+            self.notes.append(f"{people.table.name}: {repeated.sum():,} repeated rows were counted once.")
+        self.ids = ids.filter(~repeated)
+        return people.take(~repeated)
+
+    def _check_strangers(self, strangers: "Records", matched_any: bool) -> None:
+        """Rows of people outside the study are normal. IDs that a spreadsheet has changed are not."""
+        column, people = strangers.source.id, self.people.table.name
+        texts, codes = self.cells(strangers.table, column).texts, strangers.codes(column)
+        strangers.refuse(_is_gap(texts)[codes], f"`{column}` is empty. Give the row an ID, or remove it.")
+        listed = self.cells(self.people.table, self.settings.people.id).texts
+        respelled = pc.and_not(pc.is_in(_loosely(texts), _loosely(listed)), pc.is_in(texts, listed))
+        strangers.refuse(
+            respelled.to_numpy(zero_copy_only=False)[codes],
+            f"the ID differs from one in {people} only in case or leading zeros. Spell them alike.",
+        )
+        name = strangers.table.name
+        if not matched_any:
+            raise UserError(f"No `{column}` in {name} is the ID of anyone in {people}. Check each `id`.")
+        self.notes.append(f"{name}: {len(strangers):,} rows are of people not taken from {people}.")
+
+    def check_drugs(self, columns: list[tuple["Records", str]]) -> None:
+        settings = self.settings
+        studied = [code for codes in settings.index_drugs.values() for code in codes]
+        listed = [*studied, *settings.other_drugs, *settings.never_before, *settings.ignored_drugs]
+        self.check_codes(columns, studied, "index_drugs", listed, required=True)
+        self.check_codes(columns, settings.other_drugs, "other_drugs", listed)
+        self.check_codes(columns, settings.never_before, "never_before", listed)
+        patterns = {name: _pattern(codes) for name, codes in settings.index_drugs.items()}
+        for seen in _seen(columns):
+            if len(both := [name for name, pattern in patterns.items() if pattern.fullmatch(seen)]) > 1:
+                raise UserError(f"`index_drugs`: `{seen}` would be both {both[0]} and {both[1]}.")
+
+    def check_codes(
+        self,
+        columns: list[tuple["Records", str]],
+        codes: Sequence[str],
+        key: str,
+        listed: Sequence[str] = (),
+        required: bool = False,
+    ) -> None:
+        """A code that no row has may be rare, or misspelt, which would silently change the cohort."""
+        seen = _seen(columns)
+        place = " or ".join(f"`{column}` of {records.table.name}" for records, column in columns)
+        absent = [code for code in codes if not any(map(_pattern([code]).fullmatch, seen))]
+        unclaimed = list(filterfalse(_pattern([*codes, *listed]).fullmatch, seen))
+        words = [name for name in unclaimed if not re.search(r"\d", name)]  # numbered codes all look alike
+        for code in absent:
+            if close := get_close_matches(code.casefold(), words, n=1, cutoff=0.85):
+                raise UserError(f"`{key}`: {place} never holds `{code}`. Did you mean `{close[0]}`?")
+            self.notes.append(f"`{key}`: {place} never holds `{code}`.")
+        if required and len(absent) == len(codes):
+            raise UserError(f"`{key}`: {place} never holds {some(codes)}. It holds {some(seen)}.")
+        for code in codes if listed else ():
+            word = re.compile(rf"(?<![\w.]){re.escape(code.casefold())}(?![\w.])")
+            if longer := list(filter(word.search, unclaimed)):
+                raise UserError(
+                    f"`{key}`: {place} also holds {some(longer, 3)}, which `{code}` does not cover. "
+                    f"Write {quoted(f'*{code}*')} to count them as {code}, list them as other drugs, or add "
+                    f"`ignored_drugs: [{', '.join(map(quoted, longer))}]`."
+                )
+
+
+@dataclass(frozen=True)
+class Records:
+    tables: Tables
+    source: Rows
+    table: Table
+    rows: np.ndarray | None = None  # of `table`, unless these are all of them
+
+    def __len__(self) -> int:
+        return len(self.table if self.rows is None else self.rows)
+
+    @property
+    def owners(self) -> np.ndarray:
+        """The place among the people of each distinct ID, or -1."""
+        return self.tables.owners(self.table, self.source.id)
+
+    @cached_property
+    def person(self) -> np.ndarray:
+        return self.spread(self.source.id, self.owners)
+
+    def at(self, row: int | np.integer) -> str:
+        return self.table.at(row if self.rows is None else self.rows[row])
+
+    @property
+    def rules(self) -> DateRules:
+        own = DateRules.model_fields.keys() & self.source.model_fields_set
+        return self.tables.settings.model_copy(update={key: getattr(self.source, key) for key in own})
+
+    def texts(self, column: str) -> np.ndarray:
+        return self.tables.cells(self.table, column).texts.to_numpy(zero_copy_only=False)[self.codes(column)]
+
+    def without_empty_rows(self, date: str, value: str) -> Self:
+        """Leave out the rows that have neither."""
+        undated = _is_gap(self.tables.cells(self.table, date, True).texts)
+        if not undated.any():
+            return self
+        empty = _is_gap(self.tables.cells(self.table, value).texts)
+        return self.take(~(undated[self.codes(date, True)] & empty[self.codes(value)]))
+
+    def take(self, which: np.ndarray) -> Self:
+        """By a mask, or by rising positions."""
+        which = np.flatnonzero(which) if which.dtype == bool else which
+        if len(which) == len(self):
+            return self
+        return replace(self, rows=which if self.rows is None else self.rows[which])
+
+    def codes(self, column: str, as_dates: bool = False) -> np.ndarray:
+        codes = self.tables.cells(self.table, column, as_dates).codes
+        return codes if self.rows is None else codes[self.rows]
+
+    def spread(self, column: str, by_text: np.ndarray, as_dates: bool = False) -> np.ndarray:
+        """Give each row what `by_text` holds for its cell."""
+        return looked_up(by_text, self.codes(column, as_dates))
+
+    def part(self, columns: dict[str, str]) -> Table:
+        """These rows as a table of their own, with each column under a new name."""
+        table, rows = self.table, self.rows
+        if rows is not None:  # once, or each `take` would join the chunks anew
+            joined = pa.table({old: table.cells[old] for old in columns}).combine_chunks()
+            table.cells.update(zip(columns, joined.columns, strict=True))
+        cells = {new: table.cells[old] for old, new in columns.items()}
+        metadata = {new: table.metadata.get(old, Metadata()) for old, new in columns.items()}
+        if rows is None:
+            return replace(table, cells=cells, metadata=metadata)
+        lines = table.find_lines or (lambda: range(1, len(table) + 1))
+        cells = {name: column.take(rows) for name, column in cells.items()}
+        return replace(
+            table, cells=cells, metadata=metadata, find_lines=lambda: np.array(lines())[rows].tolist()
+        )
+
+    def refuse(self, wrong: np.ndarray, problem: str) -> None:
+        if wrong.any():
+            others = f" So with {wrong.sum() - 1:,} more rows." if wrong.sum() > 1 else ""
+            raise UserError(f"{self.at(wrong.argmax())}: {problem}{others}")
+
+    def spellings(self, column: str) -> list[tuple[str, ...]]:
+        """Each distinct cell, followed by its value label if it has one."""
+        labels = self.table.metadata.get(column, Metadata()).value_labels
+        texts = map(tidy, self.tables.cells(self.table, column).texts.to_pylist())
+        return [(text, labels[text]) if text in labels else (text,) for text in texts]
+
+    def find(self, column: str, groups: list[tuple[str, ...]]) -> np.ndarray:
+        """For each row, the first of the groups of codes that holds it, or -1."""
+        patterns = [_pattern(codes) for codes in groups]
+        found = [
+            next((k for k, pattern in enumerate(patterns) if any(map(pattern.fullmatch, names))), -1)
+            for names in self.spellings(column)
+        ]
+        return self.spread(column, np.array(found, np.min_scalar_type(-len(groups) - 1)))
+
+    def days(self, column: str, is_end: bool = False, optional: bool = False) -> np.ndarray:
+        """NaN where the rules skip the row, and infinity for an end that has not come."""
+        rules = self.rules
+        texts = [tidy(text) for text in self.tables.cells(self.table, column, True).texts.to_pylist()]
+        codes = self.codes(column, True)
+        used = (
+            np.bincount(codes, minlength=len(texts)) > 0
+            if self.rows is not None
+            else np.ones(len(texts), bool)
+        )
+        gaps = np.isin(texts, list(GAPS))
+        if not (is_end or optional) and rules.missing_dates == "stop" and (gaps & used).any():
+            self.refuse(gaps[codes], f"`{column}` is empty. Fill it in, or set `missing_dates: skip`.")
+        days = np.full(len(texts), np.inf if is_end else np.nan, np.float32)
+        if not (used & ~gaps).any():
+            return looked_up(days, codes)
+        try:
+            style = dates.style_of([texts[k] for k in np.argsort(~used, kind="stable") if not gaps[k]], rules)
+            for k in np.flatnonzero(used & ~gaps):
+                days[k] = dates.to_day(texts[k], style, rules, is_end)
+        except dates.DateError as error:
+            row = (codes == texts.index(error.text)).argmax()
+            raise UserError(f"{self.at(row)}: `{error.text[:40]}` in `{column}` {error}.") from None
+        self._note_style(column, style, rules)
+        if not optional and np.isnan(days[used]).any():
+            count = np.isnan(days)[codes].sum()
+            self.tables.notes.append(
+                f"{self.table.name}: {count:,} rows without a full `{column}` were skipped."
+            )
+        return looked_up(days, codes)
+
+    def _note_style(self, column: str, style: str, rules: DateRules) -> None:
+        calendars = self.tables.calendars
+        calendars.setdefault(dates.is_calendar(style), f"`{column}` of {self.table.name}")
+        if len(calendars) > 1:
+            raise UserError(
+                f"{calendars[True]} holds dates, but {calendars[False]} holds study days. Use one kind."
+            )
+        if style != rules.dates and style.endswith("first"):
+            self.tables.notes.append(f"{self.table.name}: `{column}` can only be {style}, and was read so.")
+
+
+def _pattern(codes: Sequence[str]) -> re.Pattern[str]:
+    """Codes match whatever their case. `*` stands for any text."""
+    return re.compile(
+        "|".join(translate(re.sub(r"[\[?]", r"[\g<0>]", code)) for code in codes) or "(?!)", re.IGNORECASE
+    )
+
+
+def _seen(columns: list[tuple[Records, str]]) -> list[str]:
+    spellings = (names for records, column in columns for names in records.spellings(column))
+    return sorted({name.casefold() for names in spellings for name in names})
+
+
+def _is_gap(ids: pa.StringArray) -> np.ndarray:
+    return pc.is_in(ids, pa.array(sorted(GAPS))).to_numpy(zero_copy_only=False)
+
+
+def _loosely(ids: pa.StringArray) -> pa.StringArray:
+    return pc.utf8_ltrim(pc.utf8_lower(ids), "0")

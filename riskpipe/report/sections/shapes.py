@@ -1,0 +1,106 @@
+"""The shape of each numeric or ordered finding."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from riskpipe.report.blocks import Figure, Section
+from riskpipe.report.drawing import BLUE, MUTED, WIDTH, canvas, fitted, log_ticks
+from riskpipe.report.forest import Line, forest
+from riskpipe.report.words import Words, capital, p_value
+from riskpipe.results.saved import Results
+
+PANELS_A_FIGURE, LINES_A_FIGURE = 9, 36
+PANEL_HEIGHT = 2.45
+FARTHEST = 100  # a band is cut at this ratio and at its inverse, unless the curve goes further
+
+
+def section(results: Results, words: Words) -> Section | None:
+    table = results.tables["dose_response"]
+    curves, levels = table[table.level.isna()].dropna(subset=words.effect.column), table[table.level.notna()]
+    figures = _curves(curves, words) + _levels(levels, words)
+    counted = "cases" if words.has_events else "people"
+    method = (
+        "Dose–response curves refit each numeric finding, in its own model, as a restricted cubic spline "
+        f"with three knots, or four from 100 {counted}, with Wald intervals."
+    )
+    if words.profile.coding or results.summary["settings"]["missing"]["method"] == "mice":
+        uses = filter(None, [words.wording.penalised_estimates, "gaps filled by regression"])
+        method += f" They use {' and '.join(uses)}."
+    return Section("Dose–response", figures, methods=[method] if len(curves) else []) if figures else None
+
+
+def _numbered(name: str, caption: str, drawings: list[partial[Any]]) -> list[Figure]:
+    caption += " The 95% intervals are ordinary ones, which do not allow for selection."
+    return [
+        Figure(f"{name}_{n}" if n > 1 else name, caption + (f" Part {n}." if len(drawings) > 1 else ""), draw)
+        for n, draw in enumerate(drawings, 1)
+    ]
+
+
+def _curves(table: pd.DataFrame, words: Words) -> list[Figure]:
+    curves = [part for _, part in table.groupby("variable", sort=False)]
+    caption = (
+        f"Adjusted {words.effect.name}s across the range of each numeric finding, relative to its median "
+        "(open circle). Curves are restricted cubic splines, drawn without the extreme 2.5% at each end."
+    )
+    starts = range(0, len(curves), PANELS_A_FIGURE)
+    return _numbered(
+        "dose_response", caption, [partial(_draw, curves[s : s + PANELS_A_FIGURE], words) for s in starts]
+    )
+
+
+def _levels(table: pd.DataFrame, words: Words) -> list[Figure]:
+    parts: list[list[Line]] = []
+    for name, rows in table.groupby("variable", sort=False):
+        if rows[words.effect.column].count() < 2:
+            continue
+        if not parts or len(parts[-1]) > LINES_A_FIGURE:
+            parts.append([])
+        parts[-1].append(Line(words.with_unit(name)))
+        for row in rows.itertuples():
+            is_reference = row.ci_low == row.ci_high
+            text = "reference" if is_reference else words.estimate(row)
+            parts[-1].append(
+                Line(words.level(name, row.level), words.numbers(row), text, hollow=is_reference)
+            )
+    caption = f"Adjusted {words.effect.name}s at each level of the findings that were tested as trends."
+    heading = f"{capital(words.effect.name)} (95% CI)"
+    return _numbered("levels", caption, [partial(forest, each, words.effect, heading) for each in parts])
+
+
+def _draw(curves: list[pd.DataFrame], words: Words) -> Any:
+    columns = 2 if len(curves) in (1, 2, 4) else 3
+    rows, width, null = -(-len(curves) // columns), WIDTH / columns, words.effect.null
+    figure = canvas(rows * PANEL_HEIGHT, layout=None)
+    for k, curve in enumerate(curves):
+        first, (row, column) = curve.iloc[0], divmod(k, columns)
+        box = [
+            column * width + 0.62,
+            (rows - row - 1) * PANEL_HEIGHT + 0.5,
+            width - 0.85,
+            PANEL_HEIGHT - 0.92,
+        ]
+        axes = figure.add_axes(tuple(box / np.tile(figure.get_size_inches(), 2)))
+        estimate, low, high = curve[[words.effect.column, "ci_low", "ci_high"]].to_numpy(float).T
+        axes.axhline(null, color=MUTED, lw=0.7)
+        axes.fill_between(curve.value, low, high, color=BLUE, alpha=0.15, lw=0)
+        axes.plot(curve.value, estimate)
+        axes.plot(first.reference_value, null, "o", color=BLUE, mfc="white")
+        axes.locator_params(nbins=4)
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter(lambda x, _: f"{x:g}".replace("-", "−"))
+        if pd.notna(first.nonlinear_p_value):
+            test = f"Non-linearity: p = {p_value(first.nonlinear_p_value)}".replace("= <", "< ")
+            axes.text(0, 1.03, test, transform=axes.transAxes, color=MUTED)
+        axes.set_title(fitted(words.name(first.variable), box[2] * 0.95), pad=15)
+        axes.set_xlabel(fitted(words.units.get(first.variable, ""), box[2]))
+        axes.set_ylabel("" if column else capital(words.effect.name))
+        if words.effect.is_ratio:
+            bottom = max(low.min(), min(estimate.min(), 1 / FARTHEST), 1e-9)
+            top = min(high.max(), max(estimate.max(), FARTHEST), 1e9)
+            axes.set(yscale="log", ylim=(bottom / 1.1, top * 1.1))
+            log_ticks(axes.yaxis)
+    return figure

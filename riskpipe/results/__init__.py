@@ -1,0 +1,1 @@
+"""Results on disk: their declared tables, their folder, and what may be shown."""

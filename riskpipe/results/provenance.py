@@ -1,0 +1,59 @@
+"""What a result came from: the code, the libraries, the data and the settings."""
+
+import hashlib
+import platform
+from contextlib import suppress
+from dataclasses import asdict
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import riskpipe
+from riskpipe.dataset import Cohort
+from riskpipe.study import Study
+
+LIBRARIES = ("numpy", "scipy", "pandas", "numba", "xgboost", "xgboost-cpu", "statsmodels", "prince")
+
+
+def versions() -> dict[str, str]:
+    found = {"riskpipe": riskpipe.__version__, "python": platform.python_version()}
+    for name in LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):  # xgboost has two names
+            found[name] = metadata.version(name)
+    return found
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+def code_digest() -> str:
+    """Two installations from different commits can share a version number."""
+    return digest(
+        versions(), [path.read_bytes() for path in sorted(Path(riskpipe.__file__).parent.rglob("*.py"))]
+    )
+
+
+def study_summary(study: Study, cohort: Cohort) -> dict[str, Any]:
+    dataset, response = cohort.dataset, cohort.dataset.response
+    groups = {name: rows.tolist() for name, rows in cohort.subgroups.items()}
+    return {
+        "title": study.title,
+        "people": len(dataset),
+        "events": dataset.events,
+        "candidates": len(dataset.having("candidate")),
+        "outcome": {"kind": response.kind} | asdict(response.outcome),
+        "effect": asdict(response.effect),
+        "wording": asdict(response.wording),
+        "profile": study.profile,
+        "design": study.design,
+        "fdr": study.fdr,
+        "seed": study.seed,
+        "data_sha256": cohort.source_sha256,
+        # Commands whose results agree on this share a folder and a report.
+        "analysis": digest(
+            dataset.digest(), groups, study.fdr, study.design, study.missing, study.disclosure
+        ),
+        "settings": study.resolved(),
+        "versions": versions(),
+    }

@@ -1,0 +1,120 @@
+"""A summary and tidy tables: all that a report is made from, and how they are kept on disk."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from riskpipe.designs.binary import Binary
+from riskpipe.designs.continuous import Continuous
+from riskpipe.notices import UserError
+from riskpipe.results.schema import Table, declared
+from riskpipe.results.spreadsheet import as_written, inert
+
+FORMAT_VERSION = 2
+TYPES = {"boolean": "boolean", "integer": "Int64", "floating": "float64", "mixed-integer-float": "float64"}
+
+
+@dataclass(frozen=True)
+class Results:
+    summary: dict[str, Any]
+    tables: dict[str, pd.DataFrame]
+
+    def schema(self, name: str) -> Table:
+        return declared(name, self.summary.get("effect", {}).get("column", ""), self.tables[name].columns)
+
+    def write(self, folder: Path) -> None:
+        (folder / "tables").mkdir()
+        columns = {}
+        for name, table in self.tables.items():
+            self.schema(name)  # refuses what is not declared
+            columns[name] = types = {str(label): _type(column) for label, column in table.items()}
+            table = table.astype(types)
+            for label in table.select_dtypes("str"):
+                table[label] = table[label].map(inert, na_action="ignore")
+            table.to_csv(folder / "tables" / f"{name}.csv", index=False, lineterminator="\n")
+        summary = {"format_version": FORMAT_VERSION} | self.summary | {"columns": columns}
+        text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
+        (folder / "summary.json").write_text(text + "\n", encoding="utf-8")
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        summary = read_summary(folder)
+        tables = {name: _read_table(folder, name, types) for name, types in summary.pop("columns").items()}
+        return cls(_from_format_1(summary) if summary["format_version"] == 1 else summary, tables)
+
+    def beside(self, earlier: Self) -> Self:
+        """With what other commands saved about the same analysis. The study's own run leads the summary."""
+        others = {
+            c: names for c, names in earlier.summary["commands"].items() if c not in self.summary["commands"]
+        }
+        tables = {name: earlier.tables[name] for names in others.values() for name in names}
+        own = {
+            command: self.summary[command] for command in self.summary["commands"] if command in self.summary
+        }
+        if "run" in others:
+            summary, tables = earlier.summary | own, self.tables | tables
+        else:
+            summary = {c: earlier.summary[c] for c in others if c in earlier.summary} | self.summary
+            tables |= self.tables
+        return type(self)(summary | {"commands": others | self.summary["commands"]}, tables)
+
+
+def read_summary(folder: Path) -> dict[str, Any]:
+    try:
+        summary = json.loads((folder / "summary.json").read_text(encoding="utf-8"))
+        version = int(summary["format_version"])
+    except (OSError, ValueError, KeyError, TypeError):
+        raise UserError(
+            f"{folder} holds no riskpipe results: its summary.json is absent or damaged."
+        ) from None
+    if version > FORMAT_VERSION:
+        raise UserError(f"{folder} was written by a later riskpipe (format {version}). Upgrade to open it.")
+    return summary
+
+
+def _from_format_1(summary: dict[str, Any]) -> dict[str, Any]:
+    """With what version 0.1 left unsaid. The method's values are that version's, and never change."""
+    added: dict[str, Any] = {"format_version": 2}
+    if "outcome" in summary:
+        response = Continuous if summary["outcome"]["kind"] == "continuous" else Binary
+        added |= {"effect": asdict(response.effect), "wording": asdict(response.wording)}
+    if "run" in summary["commands"]:
+        added["method"] = {
+            "borda_depth": None if summary["profile"] == "published" else 20,
+            "curves_below": 0.002,
+            "significant": 0.05,
+            "claims_must_be_significant": False,
+            "held_back": 0.1,
+            "much_missing": 0.3,
+            "forms": "Unless its form was fixed, an ordered one was tested as a trend and by level, and a "
+            "numeric one as a line, a U shape, and its highest or lowest fifth against the rest, with the "
+            "significance level divided between the forms (about nine tenths of it to the trend).",
+            "gaps": "in each model, a variable's gaps were filled by regression on that model's other "
+            "predictors, beside an untested indicator of being missing.",
+        }
+    return summary | added
+
+
+def _type(column: pd.Series) -> str:
+    inferred = pd.api.types.infer_dtype(column, skipna=True)
+    return "float64" if inferred == "empty" else TYPES.get(inferred, "str")
+
+
+def _read_table(folder: Path, name: str, types: dict[str, str]) -> pd.DataFrame:
+    path = folder / "tables" / f"{name}.csv"
+    try:
+        # Numbers are read as text first, as the parser's own conversion can be off in the last digit.
+        as_read = {label: "str" if kind == "float64" else kind for label, kind in types.items()}
+        table = pd.read_csv(path, dtype=as_read, keep_default_na=False, na_values=[""])[list(types)].astype(
+            types
+        )
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise UserError(
+            f"{path} is absent or no longer as riskpipe wrote it ({error}). Run the study again."
+        ) from None
+    for label in table.select_dtypes("str"):
+        table[label] = table[label].map(as_written, na_action="ignore").astype("str")
+    return table

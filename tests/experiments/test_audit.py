@@ -1,0 +1,66 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.special import logit
+from studies import noise, opened, saved_study, with_outcome
+
+import riskpipe
+from riskpipe.experiments import auditing
+from riskpipe.method.model.encoding import all_in_groups
+from riskpipe.method.model.fitting import Model
+from riskpipe.method.shortlist import rank
+from riskpipe.runner import Runner
+
+
+@pytest.mark.parametrize("variable", range(4))
+def test_the_planted_truth_is_what_a_model_recovers(variable):
+    dataset, settings = opened(with_outcome(noise(0, 40_000, 4), -2))
+    setup, rng = auditing.prepare_audit(dataset, settings, Runner(1)), np.random.default_rng(0)
+    planted = auditing.plant(setup, variable, 2.0, rng)
+    events, dataset = (
+        dataset.events,
+        replace(dataset, response=dataset.response.redrawn(planted.log_odds, rng)),
+    )
+    assert dataset.events == events
+    assert np.abs(planted.truth).max() > 0.5
+    np.testing.assert_allclose(
+        Model.fit(dataset, [planted.term]).estimates(planted.term), planted.truth, atol=0.1
+    )
+
+
+def test_drawn_outcomes_keep_the_confounders_effect():
+    frame = noise(0, 20_000, 4)
+    dataset, settings = opened(with_outcome(frame, -2 + frame.x01), adjust_for=["x01"])
+    baseline = auditing.prepare_audit(dataset, settings, Runner(1)).baseline
+    y = dataset.response.redrawn(baseline, np.random.default_rng(0)).y
+    exposed = dataset.values[:, 1] == 1
+    assert logit(y[exposed].mean()) - logit(y[~exposed].mean()) == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_skipping_the_trees_gives_the_same_quick_shortlist(seed):
+    frame = noise(seed)
+    dataset, settings = opened(with_outcome(frame, -2 + frame.x00, seed), profile="published")
+    setup = auditing.prepare_audit(dataset, settings, Runner(1))
+    coded = all_in_groups(setup.encoding, dataset)
+    short = auditing.quick_shortlist(setup, dataset, coded, settings, Runner(1))
+    assert sorted(short) == sorted(rank(dataset, coded, settings, Runner(1)).shortlist) != []
+
+
+def test_the_audit_joins_the_studys_results_and_report(tmp_path):
+    path = saved_study(tmp_path, with_outcome(noise(0), -2), audit={"repeats": 12, "odds_ratios": [6]})
+    ratios = riskpipe.run(path, workers=1, report=False)["odds_ratios"]
+    tables = riskpipe.audit(path, workers=1)
+    audit = tables["audit"].set_index(["profile", "odds_ratio"])
+    assert tables["odds_ratios"].equals(ratios)
+    assert audit.repeats.tolist() == [12] * 4
+    assert audit.any_finding["default", 1] < 0.4 < 0.9 < audit.power["default", 6]
+    assert "raised a false alarm" in (tmp_path / "results/report.html").read_text(encoding="utf-8")
+    assert "audit" in riskpipe.run(path, workers=1, report=False)
+
+
+def test_an_audit_of_other_data_does_not_replace_a_run(tmp_path):
+    riskpipe.run(saved_study(tmp_path, with_outcome(noise(0), -2)), workers=1, report=False)
+    with pytest.raises(riskpipe.UserError, match="other data or settings"):
+        riskpipe.audit(saved_study(tmp_path, with_outcome(noise(1), -2)), workers=1)
