@@ -29,7 +29,7 @@ from riskpipe.dataset import FEW_PEOPLE, Role
 from riskpipe.notices import UserError
 from riskpipe.study import Study, load_settings, load_study
 from riskpipe.study.declarations import Declaration
-from riskpipe.study.reference import SCHEMA_FILE, schema
+from riskpipe.study.json_schema import SCHEMA_FILE, schema
 from riskpipe.study.source import Source
 from riskpipe.study.values import tidy
 

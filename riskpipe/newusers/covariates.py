@@ -14,7 +14,7 @@ from riskpipe.data.numbers import GAPS
 from riskpipe.data.table import MAX_CELLS
 from riskpipe.newusers.cohort_file import Covariates
 from riskpipe.newusers.entry import Selection
-from riskpipe.newusers.measures import Results, clean, nearest, one_each, require_one_unit
+from riskpipe.newusers.measurements import Results, clean, nearest, one_each, require_one_unit
 from riskpipe.newusers.records import Records
 from riskpipe.notices import UserError
 from riskpipe.study.declarations import Declaration

@@ -7,7 +7,7 @@ import numpy as np
 from riskpipe.data.cleaning.people import Flow
 from riskpipe.data.log import Log
 from riskpipe.newusers.cohort_file import Covariates, Events, Measures, Periods
-from riskpipe.newusers.measures import nearest, one_each, require_one_unit, rounded
+from riskpipe.newusers.measurements import nearest, one_each, require_one_unit, rounded
 from riskpipe.newusers.records import Records, Tables
 from riskpipe.notices import UserError
 

@@ -7,8 +7,8 @@ from typing import Any
 from riskpipe.report.blocks import Figure, Report
 from riskpipe.report.contents import compose
 from riskpipe.report.drawing import Picture, render
+from riskpipe.report.excel import workbook
 from riskpipe.report.page import page
-from riskpipe.report.workbook import workbook
 from riskpipe.results.saved import Results
 from riskpipe.runner import Runner
 

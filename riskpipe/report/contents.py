@@ -14,7 +14,7 @@ from riskpipe.report.sections import (
     methods,
     missing,
     pairs,
-    people,
+    participants,
     performance,
     preparation,
     replication,
@@ -32,7 +32,7 @@ from riskpipe.results.saved import Results
 PROFILES = {"default": DEFAULT, "published": PUBLISHED}
 # Each section, with the table that it needs. The summary comes before them, and the Methods after.
 SECTIONS: list[tuple[str, Callable[[Results, Words], Section | None]]] = [
-    ("flow", people.section),
+    ("flow", participants.section),
     ("factors", estimates.section),
     ("dose_response", shapes.section),
     ("sensitivity", robustness.section),

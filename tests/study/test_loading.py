@@ -1,10 +1,12 @@
 import json
+import runpy
 from pathlib import Path
 
 import pytest
 
 from riskpipe.notices import UserError
-from riskpipe.study import load_study, reference
+from riskpipe.study import load_study
+from riskpipe.study.json_schema import SCHEMA_FILE, schema
 
 START = "data: cohort.csv\noutcome: {column: cancer, event: yes}\n"
 DOCS = Path(__file__).parents[2] / "docs"
@@ -139,6 +141,7 @@ def test_limits(read, content, message):
 
 
 def test_the_generated_reference_is_current():
-    mend = "run: python -m riskpipe.study.reference docs"
-    assert (DOCS / reference.SCHEMA_FILE).read_text(encoding="utf-8") == reference.schema(), mend
-    assert (DOCS / reference.PAGE_FILE).read_text(encoding="utf-8") == reference.page(), mend
+    reference = runpy.run_path(DOCS / "reference.py")
+    mend = "run: python docs/reference.py"
+    assert (DOCS / SCHEMA_FILE).read_text(encoding="utf-8") == schema(), mend
+    assert (DOCS / reference["PAGE_FILE"]).read_text(encoding="utf-8") == reference["page"](), mend

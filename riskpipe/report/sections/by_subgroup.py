@@ -7,7 +7,7 @@ import pandas as pd
 
 from riskpipe.report.blocks import Block, Figure, Folded, Paragraph, Row, Section, Table
 from riskpipe.report.drawing import BLUE, INK
-from riskpipe.report.forest import Line, forest
+from riskpipe.report.forest_plot import Line, forest
 from riskpipe.report.lookups import by_contrast
 from riskpipe.report.measures import MEASURES
 from riskpipe.report.words import NONE, Words, capital, count, listing, p_value, percent, plural

@@ -7,7 +7,7 @@ import pandas as pd
 
 from riskpipe.report.blocks import Block, Bullets, Figure, Folded, Paragraph, Row, Section, Table
 from riskpipe.report.drawing import GREY
-from riskpipe.report.forest import Line, forest
+from riskpipe.report.forest_plot import Line, forest
 from riskpipe.report.lookups import by_verdict
 from riskpipe.report.measures import quoted
 from riskpipe.report.sections import performance

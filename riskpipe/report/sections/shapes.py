@@ -8,7 +8,7 @@ import pandas as pd
 
 from riskpipe.report.blocks import Figure, Section
 from riskpipe.report.drawing import BLUE, MUTED, WIDTH, canvas, fitted, log_ticks
-from riskpipe.report.forest import Line, forest
+from riskpipe.report.forest_plot import Line, forest
 from riskpipe.report.words import Words, capital, p_value
 from riskpipe.results.saved import Results
 

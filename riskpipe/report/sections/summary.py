@@ -5,7 +5,7 @@ from typing import Any
 
 from riskpipe.report.blocks import Block, Facts, Figure, Paragraph, Section
 from riskpipe.report.drawing import BLUE, GREEN, MUTED
-from riskpipe.report.forest import Line, forest
+from riskpipe.report.forest_plot import Line, forest
 from riskpipe.report.lookups import estimates, having, rarer_class
 from riskpipe.report.words import Words, capital, count, percent, plural, sentences
 from riskpipe.results.saved import Results

@@ -23,7 +23,7 @@ from riskpipe.data.readers import packed
 from riskpipe.notices import UserError
 from riskpipe.study.source import Source
 
-SAVED = Path(__file__).parent / "saved"
+SAVED = Path(__file__).parents[1] / "saved"
 
 
 @pytest.fixture(params=["typed", "drafted"])
