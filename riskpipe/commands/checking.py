@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from riskpipe.data.cleaning.outcome import size_of
 from riskpipe.data.log import some
 from riskpipe.data.prepare import load_like, open_study
 from riskpipe.dataset import Cohort, Dataset, Variable
@@ -19,21 +20,13 @@ def check(settings: Path | Study) -> str:
     sections = [_people(cohort), _predictors(cohort), _power(cohort.dataset, study.fdr), _changes(cohort)]
     if study.validate_on:
         second = load_like(study, cohort)
-        sections += [[f"Validation file: {_size(second.dataset)}", *_warnings(second)]]
+        sections += [[f"Validation file: {size_of(second.dataset.response)}", *_warnings(second)]]
     sections += [_warnings(cohort), ["Nothing needs mending. The study is ready to run."]]
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
 
-def _size(data: Dataset) -> str:
-    outcome, y = data.response.outcome, data.response.y
-    if data.events is None:
-        return f"{len(data):,} people; {outcome.name} has mean {y.mean():.3g} and SD {y.std(ddof=1):.3g}"
-    share = data.events / len(data)
-    return f"{len(data):,} people, {data.events:,} events ({share:.1%}; {outcome.name} = {outcome.event})"
-
-
 def _people(cohort: Cohort) -> list[str]:
-    lines = [_size(cohort.dataset)]
+    lines = [size_of(cohort.dataset.response)]
     lines += [f"  {step.excluded:,} left out: {step.step}" for step in cohort.flow if step.excluded]
     for name, rows in cohort.subgroups.items():
         counts = cohort.dataset.response.counts(np.isin(np.arange(len(cohort.dataset)), rows))
@@ -57,7 +50,7 @@ def _predictors(cohort: Cohort) -> list[str]:
         if names := [variable.name for variable in data.variables if variable.role == role]:
             lines.append(f"  {role}: {some(names)}")
     parameters = sum(map(_parameters, data.variables))
-    count, what = (len(data), "people") if data.events is None else (data.events, "events")
+    *_, (what, count) = data.response.counts(np.ones(len(data), bool)).items()  # the last is the scarcest
     lines.append(f"  {count / parameters:.2f} {what} per parameter ({parameters:,} parameters)")
     return lines
 

@@ -44,13 +44,10 @@ def plan_demo(folder: Path, say: Say) -> Plan:
 
 
 def plan_audit(settings: Settings, say: Say) -> Plan:
-    from riskpipe.experiments.auditing import audit
+    from riskpipe.experiments.auditing import audit, require_auditable
 
     study, cohort = _open(settings)
-    if cohort.dataset.events is None:
-        raise UserError(f"{study.at('outcome')}: the audit plants odds ratios, so it needs a binary outcome.")
-    if not cohort.dataset.having("candidate"):
-        raise UserError("The audit measures a search, and this study has no candidate predictors.")
+    require_auditable(cohort.dataset, study)
     summary = study_summary(study, cohort)
     return Plan(
         "audit", study.output, summary, lambda runner: Results({}, audit(cohort.dataset, study, runner))

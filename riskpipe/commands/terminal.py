@@ -5,6 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from riskpipe.report.contents import words_for
+from riskpipe.report.event_words import scenarios_by_outcome
 from riskpipe.report.measures import MEASURES
 from riskpipe.results.saved import Results
 
@@ -13,11 +14,7 @@ def _run(results: Results) -> list[str]:
     summary, tables = results.summary, results.tables
     words = words_for(results)
     effect, effects, profile = words.effect, tables[words.effect.table], words.profile
-    outcome = summary["outcome"]
-    events = (
-        f", {summary['events']} events ({outcome['name']} = {outcome['event']})" if words.has_events else ""
-    )
-    lines = [f"{summary['people']} people{events}, {summary['candidates']} candidate predictors."]
+    lines = [f"{words.size}, {summary['candidates']} candidate predictors."]
     if profile.terminal_caution:
         lines.append(profile.terminal_caution)
     titles = {"supported": profile.terminal_title.format(fdr=summary["fdr"] * 100)}
@@ -93,8 +90,8 @@ def _compare(results: Results) -> list[str]:
 
 def _simulate(results: Results) -> list[str]:
     table, lines = results.tables["simulation"], []
-    for binary, part in table.groupby(table.event_rate.notna()):
-        lines.append(f"Means over the scenarios with a {'binary' if binary else 'continuous'} outcome:")
+    for kind, part in scenarios_by_outcome(table):
+        lines.append(f"Means over the scenarios with a {kind} outcome:")
         lines += [
             f"  {title}: relative test error {own.relative_test_error.mean():.3f}, MCC {own.mcc.mean():.2f}, "
             f"{own['size'].mean():.1f} selected (scenarios: {len(own)})"

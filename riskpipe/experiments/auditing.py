@@ -18,7 +18,9 @@ from riskpipe.method.ranking.matrix import Matrix, hot_deck
 from riskpipe.method.ranking.redundancy import group_codes, redundancy
 from riskpipe.method.ranking.stability import stability
 from riskpipe.method.shortlist import rank
+from riskpipe.notices import UserError
 from riskpipe.runner import Runner
+from riskpipe.study import Study
 from riskpipe.study.method import MethodSettings
 
 RESAMPLES = 100  # enough to place a frequency within 5 points
@@ -41,6 +43,13 @@ class Planted:
     truth: np.ndarray  # the log odds ratio of each contrast
     log_odds: np.ndarray
     exposed: float  # share of people; NaN for an effect per standard deviation
+
+
+def require_auditable(dataset: Dataset, study: Study) -> None:
+    if not isinstance(dataset.response, Binary):
+        raise UserError(f"{study.at('outcome')}: the audit plants odds ratios, so it needs a binary outcome.")
+    if not dataset.having("candidate"):
+        raise UserError("The audit measures a search, and this study has no candidate predictors.")
 
 
 def audit(dataset: Dataset, settings: MethodSettings, runner: Runner) -> dict[str, pd.DataFrame]:

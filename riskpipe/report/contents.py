@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from riskpipe.report.blocks import Report, Section
+from riskpipe.report.event_words import words_of
 from riskpipe.report.profiles.default import DEFAULT
 from riskpipe.report.profiles.published import PUBLISHED
 from riskpipe.report.sections import (
@@ -51,7 +52,7 @@ SECTIONS: list[tuple[str, Callable[[Results, Words], Section | None]]] = [
 
 
 def words_for(results: Results) -> Words:
-    return Words(results, PROFILES[results.summary.get("profile", "default")])
+    return words_of(results, PROFILES[results.summary.get("profile", "default")])
 
 
 def compose(results: Results) -> Report:

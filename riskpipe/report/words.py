@@ -123,17 +123,19 @@ def _by_variable(table: pd.DataFrame | None, column: str) -> pd.Series:
 
 
 class Words:
-    """How one study's variables and estimates are spelled."""
+    """How one study's variables and estimates are spelled. `EventWords` adds what is said of cases."""
+
+    has_events, counted = False, "people"
+    strata = ""  # what folds and resamples keep in proportion
+    description_method = ""  # a sentence on Table 1
 
     def __init__(self, results: Results, profile: Profile) -> None:
         summary, tables = results.summary, results.tables
         settings, outcome = summary.get("settings", {}), summary.get("outcome") or {}
         self._summary, self.profile = summary, profile
         self.outcome: str = outcome.get("label") or outcome.get("name", "the outcome")
-        self.has_events = summary.get("events") is not None
         self.case_control = summary.get("design") == "case-control"
         self.non_cases = "controls" if self.case_control else "non-cases"
-        self.those_counted = f"cases or {self.non_cases}" if self.has_events else "people"
         self.hides_counts = settings.get("disclosure", {}).get("min_count", 0) > 1
 
         labels, units, types = (_by_variable(tables.get("factors"), c) for c in ("label", "unit", "type"))
@@ -155,6 +157,51 @@ class Words:
     @cached_property
     def wording(self) -> Wording:
         return Wording(**self._summary["wording"])
+
+    @property
+    def size(self) -> str:
+        return f"{self._summary['people']} people"
+
+    @property
+    def studied(self) -> str:
+        return f"{count(self._summary['people'])} people"
+
+    @property
+    def classes(self) -> dict[str, int]:
+        """The people by their outcome, as `Response.classes` divides them."""
+        return {"people": self._summary["people"]}
+
+    @property
+    def those_counted(self) -> str:
+        return " or ".join(self.classes)
+
+    @property
+    def basis(self) -> str:
+        """Such as "50 cases"."""
+        return f"{count(self.classes[self.counted])} {self.counted}"
+
+    def ranking_sample(self) -> str:
+        return "a random sample"
+
+    def groups(self, counts: Any) -> dict[str, Any]:
+        """The groups that a table has columns for beside everyone, with their counts in a table or a row."""
+        return {}
+
+    def facts(self) -> list[tuple[str, str]]:
+        return [(count(self._summary["people"]), "people")]
+
+    def cautions(self, coefficients: int) -> list[str]:
+        return []
+
+    def limitations(self) -> list[str]:
+        return []
+
+    def prediction(self, value: float) -> str:
+        return number(value)
+
+    def prediction_axis(self, lowest: float) -> tuple[str, float, float]:
+        """Its label, what it multiplies predictions by, and where it starts."""
+        return self.wording.predicted, 1, lowest
 
     def verdict(self, verdict: str) -> str:
         return self.profile.verdict_names.get(verdict, verdict)

@@ -28,3 +28,8 @@ def one_loss(code: int, y: Any, eta: Any) -> tuple[Any, Any, Any]:
         small = np.exp(-np.abs(eta))
         return _logistic_loss(y, eta), (1.0 if eta > 0 else small) / (1 + small), small / (1 + small) ** 2
     return (y - eta) ** 2 / 2, eta, 1.0
+
+
+@kernel
+def link(code: int, mean: float) -> float:
+    return np.log(mean / (1 - mean)) if code == LOGISTIC else mean

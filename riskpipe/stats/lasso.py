@@ -59,9 +59,7 @@ class Problem:
         varies[0] = True
         mean = np.asarray(weights @ y)
         null = max(weights @ loss.deviance(y, loss.link(mean)), 1e-200)
-        l2 = (
-            (1 - alpha) * spread**2 / (np.sqrt(null) if loss.estimates_variance else 1)
-        )  # so that units do not matter
+        l2 = (1 - alpha) * spread**2 / np.sqrt(loss.scale(null, 1))  # so that units do not matter
         # Unscaled by the likelihood's curvature, SCAD would not shrink at all for a rare outcome.
         bend = scad * spread * loss.weight(mean)
         return cls(

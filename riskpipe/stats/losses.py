@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy import special
 
-from riskpipe.stats.metrics import auc
+from riskpipe.stats.metrics import auc, quantile_groups
 
 SQUARED, LOGISTIC = range(2)  # as a compiled kernel knows them
 
@@ -18,7 +18,6 @@ def logistic_loss(y: np.ndarray, eta: np.ndarray) -> np.ndarray:
 class Loss(ABC):
     code: int
     objective: str  # as xgboost names it
-    estimates_variance: bool  # so that its tests are F tests, and its deviance has units
     reach: float = np.inf  # of a held-out linear predictor, so that no one person decides a penalty
 
     @abstractmethod
@@ -40,11 +39,32 @@ class Loss(ABC):
         """What tuning maximises."""
 
     def dispersion(self, residual: np.ndarray) -> float:
-        return max(float(residual.var()), 1e-200) if self.estimates_variance else 1.0
+        return 1.0
+
+    def scale(self, deviance: float, spare: int) -> float:
+        """The dispersion, from a fit's deviance and its residual degrees of freedom."""
+        return 1.0
+
+    def least_deviance(self, y: np.ndarray) -> float:
+        """Past an exact fit there is only rounding to explain."""
+        return 0.0
+
+    def nested_test(self, smaller: float, larger: float, added: int, spare: int) -> tuple[float, float]:
+        """The p-value and statistic, from two models' deviances and their degrees of freedom."""
+        gain = max(smaller - larger, 0)
+        return special.chdtrc(added, gain), gain
+
+    def most_subsets(self, people: int) -> int:
+        """A best-subset search ends after this many models, each of which is a fit to everyone."""
+        return 3_000_000 // people
+
+    def categories(self, y: np.ndarray, mean: np.ndarray, most: int) -> np.ndarray:
+        """The outcome as a few whole numbers, among people whose `mean` is much alike."""
+        return y.astype(int)
 
 
 class Logistic(Loss):
-    code, objective, estimates_variance = LOGISTIC, "binary:logistic", False
+    code, objective = LOGISTIC, "binary:logistic"
     reach = 11.512915  # a risk of 1 in 100,000
 
     def mean(self, eta: np.ndarray) -> np.ndarray:
@@ -64,7 +84,7 @@ class Logistic(Loss):
 
 
 class Squared(Loss):
-    code, objective, estimates_variance = SQUARED, "reg:squarederror", True
+    code, objective = SQUARED, "reg:squarederror"
 
     def mean(self, eta: np.ndarray) -> np.ndarray:
         return eta
@@ -80,3 +100,22 @@ class Squared(Loss):
 
     def merit(self, y: np.ndarray, prediction: np.ndarray) -> float:
         return -float(self.deviance(y, prediction).mean())
+
+    def dispersion(self, residual: np.ndarray) -> float:
+        return max(float(residual.var()), 1e-200)
+
+    def scale(self, deviance: float, spare: int) -> float:
+        return max(deviance, 1e-300) / max(spare, 1)
+
+    def least_deviance(self, y: np.ndarray) -> float:
+        return 1e-12 * len(y) * y.var()
+
+    def nested_test(self, smaller: float, larger: float, added: int, spare: int) -> tuple[float, float]:
+        statistic = max(smaller - larger, 0) / added / self.scale(max(larger, 1e-12 * smaller), spare)
+        return special.fdtrc(added, spare, statistic), statistic
+
+    def most_subsets(self, people: int) -> int:
+        return 2_000_000  # each is an update of the last, whatever the number of people
+
+    def categories(self, y: np.ndarray, mean: np.ndarray, most: int) -> np.ndarray:
+        return quantile_groups(y - mean, most)

@@ -31,3 +31,7 @@ def auc_with_error(y: np.ndarray, score: np.ndarray, folds: np.ndarray) -> tuple
         others.append(1 - placements(well, ill))
     both = [np.concatenate(cases), np.concatenate(others)]
     return float(both[0].mean()), float(np.sqrt(sum(v.var(ddof=1) / len(v) for v in both)))
+
+
+def quantile_groups(values: np.ndarray, count: int) -> np.ndarray:
+    return (placements(values, values) * count).astype(int)

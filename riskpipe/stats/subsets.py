@@ -2,69 +2,69 @@
 
 import numpy as np
 
-from riskpipe.stats.compiled import kernel, one_loss
-from riskpipe.stats.losses import LOGISTIC, SQUARED
+from riskpipe.stats.compiled import kernel, link, one_loss
+from riskpipe.stats.losses import SQUARED
 
 JITTER = 1e-9  # on the curvature, so that repeated columns still have a fit
-RIDGE = 1e-6  # times Σβ², added to a logistic deviance, so that separating columns have a finite one
+RIDGE = 1e-6  # times Σβ², added to an iterative fit's deviance, so that it is finite under separation
 
 
 @kernel
 def maximum_likelihood(
-    x: np.ndarray, y: np.ndarray, logistic: bool, start: np.ndarray
+    x: np.ndarray, y: np.ndarray, loss: int, start: np.ndarray
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """The deviance (or residual sum of squares), the coefficients, and the inverse of the curvature."""
-    k, n = x.shape
+    (k, n), iterative = x.shape, loss != SQUARED
     beta, residual, root, scaled = np.zeros(k), np.empty(n), np.empty(n), np.empty((k, n))
-    beta[0] = np.log(y.mean() / (1 - y.mean())) if logistic else y.mean()
-    deviance = _deviance(x, y, logistic, beta, residual, root)
-    if logistic:
-        if _deviance(x, y, logistic, start, residual, root) < deviance:
+    beta[0] = link(loss, y.mean())
+    deviance = _deviance(x, y, loss, beta, residual, root)
+    if iterative:
+        if _deviance(x, y, loss, start, residual, root) < deviance:
             beta = start.copy()
-        deviance = _deviance(x, y, logistic, beta, residual, root)
+        deviance = _deviance(x, y, loss, beta, residual, root)
     for _ in range(200):
         for j in range(k):
             for i in range(n):
                 scaled[j, i] = x[j, i] * root[i]
         curvature = np.dot(scaled, scaled.T)
         for j in range(k):
-            curvature[j, j] += JITTER * (curvature[j, j] + 0.1) + RIDGE * logistic
+            curvature[j, j] += JITTER * (curvature[j, j] + 0.1) + RIDGE * iterative
         inverse = np.ascontiguousarray(np.linalg.inv(curvature))
-        gradient = np.dot(x, residual) - RIDGE * logistic * beta
+        gradient = np.dot(x, residual) - RIDGE * iterative * beta
         step = np.dot(inverse, gradient)
         gain = np.dot(step, gradient)
         for _ in range(60):
-            trial = _deviance(x, y, logistic, beta + step, residual, root)
-            if trial <= deviance or gain < 1e-5 or not logistic:
+            trial = _deviance(x, y, loss, beta + step, residual, root)
+            if trial <= deviance or gain < 1e-5 or not iterative:
                 break
             step /= 2
         beta, deviance = beta + step, trial
-        if gain < 1e-5 or not logistic:
+        if gain < 1e-5 or not iterative:
             break
     return deviance, beta, inverse
 
 
 @kernel
 def _deviance(
-    x: np.ndarray, y: np.ndarray, logistic: bool, beta: np.ndarray, residual: np.ndarray, root: np.ndarray
+    x: np.ndarray, y: np.ndarray, loss: int, beta: np.ndarray, residual: np.ndarray, root: np.ndarray
 ) -> float:
     """Also fills in the residuals, and the square roots of the Newton weights."""
-    eta, total = np.dot(beta, x), RIDGE * logistic * np.dot(beta, beta)
+    eta, total = np.dot(beta, x), RIDGE * (loss != SQUARED) * np.dot(beta, beta)
     for i in range(len(y)):
-        half, mean, weight = one_loss(LOGISTIC if logistic else SQUARED, y[i], eta[i])
+        half, mean, weight = one_loss(loss, y[i], eta[i])
         total, residual[i], root[i] = total + 2 * half, y[i] - mean, np.sqrt(weight)
     return total
 
 
 @kernel
-def misfit(deviance: float, people: int, logistic: bool) -> float:
+def misfit(deviance: float, people: int, loss: int) -> float:
     """Minus twice the log likelihood, up to a constant."""
-    return deviance if logistic else people * np.log(max(deviance, 1e-300))
+    return people * np.log(max(deviance, 1e-300)) if loss == SQUARED else deviance
 
 
 @kernel
 def least_bic(
-    x: np.ndarray, y: np.ndarray, logistic: bool, edges: np.ndarray, chosen: np.ndarray, bic: float, most: int
+    x: np.ndarray, y: np.ndarray, loss: int, edges: np.ndarray, chosen: np.ndarray, bic: float, most: int
 ) -> bool:
     """Improve on `chosen`, whose BIC is given, and say whether the search ended within `most` models.
 
@@ -74,7 +74,7 @@ def least_bic(
     better than its ancestor, or has fewer columns than those kept for good.
     """
     (k, n), m = x.shape, len(chosen)
-    price = np.log(n)
+    price, iterative = np.log(n), loss != SQUARED
     member, free = np.ones((m + 1, m), np.bool_), np.empty((m + 1, m), np.int64)
     count, child, kept = np.zeros(m + 1, np.int64), np.zeros(m + 1, np.int64), np.zeros((m + 1, m + 1))
     deviance, beta, inverse = np.empty(m + 1), np.empty((m + 1, k)), np.empty((m + 1, k, k))
@@ -82,7 +82,7 @@ def least_bic(
     for v in range(m):
         free[0, v] = v
     beta[0] = 0
-    deviance[0] = _refit(x, y, logistic, live, beta[0], inverse[0])
+    deviance[0] = _refit(x, y, loss, live, beta[0], inverse[0])
     depth, count[0], fresh = 0, m, True
     while depth >= 0:
         d = depth
@@ -90,13 +90,13 @@ def least_bic(
             _sort(free[d, : count[d]], edges, beta[d], inverse[d], strength)
             for i in range(count[d]):
                 kept[d, i + 1] = kept[d, i] + price * (edges[free[d, i] + 1] - edges[free[d, i]])
-            own = misfit(deviance[d], n, logistic) + kept[d, count[d]]
+            own = misfit(deviance[d], n, loss) + kept[d, count[d]]
             if own < bic - 1e-7:
                 bic = own
                 for v in range(m):
                     chosen[v] = member[d, v]
             child[d], fresh = count[d], False
-        floor = misfit(deviance[d], n, logistic)
+        floor = misfit(deviance[d], n, loss)
         child[d] -= 1
         while child[d] >= 0 and floor + kept[d, child[d]] >= bic:
             child[d] -= 1
@@ -106,8 +106,8 @@ def least_bic(
             continue
         dropped = free[d, i]
         first, last = edges[dropped], edges[dropped + 1]
-        rise = 0.0 if logistic else beta[d, first] ** 2 / inverse[d, first, first]
-        if misfit(deviance[d] + rise, n, logistic) + kept[d, i] >= bic:
+        rise = 0.0 if iterative else beta[d, first] ** 2 / inverse[d, first, first]
+        if misfit(deviance[d] + rise, n, loss) + kept[d, i] >= bic:
             continue
         most -= 1
         if most < 0:
@@ -117,18 +117,18 @@ def least_bic(
         count[d + 1], kept[d + 1, 0] = count[d] - i - 1, kept[d, i]
         for at in range(count[d + 1]):
             free[d + 1, at] = free[d, i + 1 + at]
-        # Least squares is updated exactly, and needs only the free columns. A logistic fit needs all.
+        # Least squares is updated exactly, and needs only the free columns. Any other fit needs all.
         size = _list_columns(live, 0, first, last)
-        size = _list_columns(live, size, 0, edges[0] if logistic else 0)
-        for at in range(m if logistic else count[d + 1]):
-            v = at if logistic else free[d + 1, at]
+        size = _list_columns(live, size, 0, edges[0] if iterative else 0)
+        for at in range(m if iterative else count[d + 1]):
+            v = at if iterative else free[d + 1, at]
             if member[d + 1, v]:
                 size = _list_columns(live, size, edges[v], edges[v + 1])
         rise = _drop(live[:size], last - first, beta[d], inverse[d], beta[d + 1], inverse[d + 1])
         deviance[d + 1] = deviance[d] + rise
-        if logistic:
-            deviance[d + 1] = _refit(x, y, logistic, live[last - first : size], beta[d + 1], inverse[d + 1])
-        if misfit(deviance[d + 1], n, logistic) + kept[d + 1, 0] < bic:
+        if iterative:
+            deviance[d + 1] = _refit(x, y, loss, live[last - first : size], beta[d + 1], inverse[d + 1])
+        if misfit(deviance[d + 1], n, loss) + kept[d + 1, 0] < bic:
             depth, fresh = d + 1, True
     return True
 
@@ -181,7 +181,7 @@ def _drop(
 
 @kernel
 def _refit(
-    x: np.ndarray, y: np.ndarray, logistic: bool, columns: np.ndarray, beta: np.ndarray, inverse: np.ndarray
+    x: np.ndarray, y: np.ndarray, loss: int, columns: np.ndarray, beta: np.ndarray, inverse: np.ndarray
 ) -> float:
     """Fit `columns` from `beta`, and write the fit into their places."""
     own, start = np.empty((len(columns), len(y))), np.empty(len(columns))
@@ -189,7 +189,7 @@ def _refit(
         start[a] = beta[column]
         for i in range(len(y)):
             own[a, i] = x[column, i]
-    deviance, fitted, fitted_inverse = maximum_likelihood(own, y, logistic, start)
+    deviance, fitted, fitted_inverse = maximum_likelihood(own, y, loss, start)
     for a, column in enumerate(columns):
         beta[column] = fitted[a]
         for b, other in enumerate(columns):

@@ -7,10 +7,9 @@ from sklearn.metrics import f1_score, matthews_corrcoef
 
 import riskpipe
 from riskpipe.commands.terminal import SUMMARIES
-from riskpipe.experiments.simulation.scoring import prediction_scores, selection_scores
+from riskpipe.experiments.simulation.scoring import selection_scores
 from riskpipe.experiments.simulation.simulating import replicates
 from riskpipe.experiments.simulation.truth import Scenario, Truth
-from riskpipe.method.selectors import Selection
 from riskpipe.results.saved import Results
 from riskpipe.study import load_settings
 from riskpipe.study.simulation import SimulationDesign
@@ -49,8 +48,7 @@ def test_selection_scores_match_scikit_learn(share):
 def test_relative_test_error_follows_its_formula(linear):
     truth, rng = Truth.of(Scenario(40_000, 8, 2, 0.5)), np.random.default_rng(0)
     error, sigma = rng.standard_normal(8), 0.5 ** np.abs(np.subtract.outer(range(8), range(8)))
-    selection = Selection(truth.true, None, lambda: lambda x: x @ (truth.beta + error), linear)
-    scores = prediction_scores(selection, truth, truth.draw(rng))
+    scores = truth.scores(lambda x: x @ (truth.beta + error), linear, truth.draw(rng))
     expected = 1 + error @ sigma @ error / (truth.beta @ sigma @ truth.beta / 2)
     assert scores["relative_test_error"] == pytest.approx(expected, rel=1e-12 if linear else 0.02)
     assert scores["rmse_over_sd"] == pytest.approx(np.sqrt(expected / 3), rel=0.02)

@@ -46,6 +46,13 @@ def read_outcome(column: Column, rows: np.ndarray, table: Table, study: Study, l
     return result if len(log.problems) == problems else None
 
 
+def size_of(response: Response) -> str:
+    outcome, y, events = response.outcome, response.y, response.events
+    if events is None:
+        return f"{len(y):,} people; {outcome.name} has mean {y.mean():.3g} and SD {y.std(ddof=1):.3g}"
+    return f"{len(y):,} people, {events:,} events ({events / len(y):.1%}; {outcome.name} = {outcome.event})"
+
+
 def _find_event(column: Column, study: Study, log: Log) -> int | None:
     name, wanted = column.name, study.outcome.event
     if wanted is None:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from riskpipe.experiments.comparison.contenders import METHODS, chosen, select
-from riskpipe.experiments.simulation.scoring import prediction_scores, selection_scores
+from riskpipe.experiments.simulation.scoring import selection_scores
 from riskpipe.experiments.simulation.truth import Scenario, Truth
 from riskpipe.method.model.encoding import encode
 from riskpipe.method.selectors import Sample
@@ -96,7 +96,8 @@ def _run(
     sample, rows = Sample(training, encode(training), settings, runner), []
     for method in replicate.methods:
         selection = select(method, sample)
-        scores = selection_scores(selection.selected, truth.true) | prediction_scores(selection, truth, test)
+        scores = selection_scores(selection.selected, truth.true)
+        scores |= truth.scores(selection.model(), selection.linear, test)
         identity = factors | {"replicate": replicate.number + 1, "method": method}
         rows.append(identity | scores | {"cut_short": selection.cut_short})
     return rows

@@ -50,9 +50,7 @@ def full_regression(sample: Sample, rng: np.random.Generator) -> Selection:
     columns = models.columns(frozenset(pool.tolist()))
     columns = columns[independent(matrix.x[columns] @ matrix.x[columns].T)]
     deviance, beta, inverse = sample.fit(matrix.x[columns])
-    scale = (
-        max(deviance, 1e-300) / max(len(matrix.y) - len(columns), 1) if sample.loss.estimates_variance else 1
-    )
+    scale = sample.loss.scale(deviance, len(matrix.y) - len(columns))
     evidence = np.full(len(everyone), -1.0)
     for v in pool:
         if len(own := np.flatnonzero(matrix.owner[columns] == sample.candidates[v])):
@@ -80,7 +78,7 @@ def _association(sample: Sample, v: int) -> float:
         x, base = x if grouped else placements(x[0], x[0])[None], np.array([placements(c, c) for c in base])
         base[0] = 1
     smaller, larger = (
-        maximum_likelihood(np.ascontiguousarray(each), outcome, False, np.zeros(len(each)))[0]
+        maximum_likelihood(np.ascontiguousarray(each), outcome, Squared.code, np.zeros(len(each)))[0]
         for each in (base, np.vstack([base, x]))
     )
     if normal or not grouped:

@@ -5,7 +5,7 @@ from scipy import special
 
 from riskpipe.method.ranking.redundancy import group_codes
 from riskpipe.method.selectors.sample import Sample, Selection, ranked
-from riskpipe.stats.metrics import placements
+from riskpipe.stats.metrics import quantile_groups
 
 GROUPS = 5  # of a continuous outcome, and of what the forced variables predict
 GREEDY_STEPS = 30  # of mRMR, at least; the rest then rank as they stand
@@ -53,16 +53,10 @@ def _codes(sample: Sample) -> np.ndarray:
 
 def _relevance(sample: Sample, codes: np.ndarray) -> np.ndarray:
     """Conditional on the forced variables, through groups of what they predict."""
-    y, total = sample.y, np.zeros(len(codes))
-    stratum = _grouped(sample.expected) if sample.forced else np.zeros(len(y), int)
+    y, expected, total = sample.y, sample.expected, np.zeros(len(codes))
+    stratum = quantile_groups(expected, GROUPS) if sample.forced else np.zeros(len(y), int)
     for each in np.unique(stratum):
         rows = stratum == each
-        outcome = (
-            _grouped((y - sample.expected)[rows]) if sample.loss.estimates_variance else y[rows].astype(int)
-        )
+        outcome = sample.loss.categories(y[rows], expected[rows], GROUPS)
         total += information(codes[:, rows], outcome) * rows.mean()
     return total
-
-
-def _grouped(values: np.ndarray) -> np.ndarray:
-    return (placements(values, values) * GROUPS).astype(int)

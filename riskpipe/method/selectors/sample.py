@@ -91,9 +91,7 @@ class Sample:
         self, x: np.ndarray, start: np.ndarray | None = None, rows: np.ndarray | slice = slice(None)
     ) -> tuple[float, np.ndarray, np.ndarray]:
         x, y = np.ascontiguousarray(x[:, rows]), np.ascontiguousarray(self.y[rows])
-        return maximum_likelihood(
-            x, y, not self.loss.estimates_variance, np.zeros(len(x)) if start is None else start
-        )
+        return maximum_likelihood(x, y, self.loss.code, np.zeros(len(x)) if start is None else start)
 
     def seen(self, position: int) -> np.ndarray:
         return ~np.isnan(self.dataset.values[:, self.candidates[position]])

@@ -10,8 +10,6 @@ from riskpipe.stats.subsets import least_bic, misfit
 ENTER, STAY = 0.10, 0.05
 FULL_FITS = 10  # at each step, of the candidates with the best score tests
 STEPWISE_SCREEN, SUBSET_SCREEN = (1000, 100), (100, 50)  # from this many candidates, the best so many
-LEAST_SQUARES_MODELS = 2_000_000  # the best-subset search ends after this many,
-LOGISTIC_PEOPLE = 3_000_000  # or after logistic fits to this many people in all
 
 Chosen = frozenset[int]  # positions among the candidates
 
@@ -23,27 +21,21 @@ def stepwise(sample: Sample, rng: np.random.Generator) -> Selection:
 
 
 def best_subset(sample: Sample, rng: np.random.Generator) -> Selection:
-    models, people, logistic = Models(sample), len(sample.dataset), not sample.loss.estimates_variance
+    models, people, loss = Models(sample), len(sample.dataset), sample.loss
     pool = models.that_fit(models.screened(*SUBSET_SCREEN), people // 2)
     level = float(special.chdtrc(1, np.log(people)))  # at which a column pays its way in the BIC
     first = min(models.stepwise(pool, level, level), frozenset(), key=models.bic)
     x = np.vstack([sample.base, *(sample.linear.x[sample.spans[v]] for v in pool)])
     edges = len(sample.base) + np.r_[0, sample.widths[pool].cumsum()]
-    most = (LOGISTIC_PEOPLE // people if logistic else LEAST_SQUARES_MODELS) * sample.settings.compare.effort
+    most = loss.most_subsets(people) * sample.settings.compare.effort
     y, inside = np.ascontiguousarray(sample.y), np.isin(pool, list(first))
-    ended = least_bic(np.ascontiguousarray(x), y, logistic, edges, inside, models.bic(first), int(most))
+    ended = least_bic(np.ascontiguousarray(x), y, loss.code, edges, inside, models.bic(first), int(most))
     return models.selection(frozenset(pool[inside].tolist()), pool, cut_short=not ended)
 
 
 def nested_test(smaller: float, larger: float, added: int, spare: int, loss: Loss) -> float:
     """The `surprise` of a likelihood ratio or F test, from two deviances and their degrees of freedom."""
-    gain = max(smaller - larger, 0)
-    if added < 1 or spare < 1:
-        return 0.0
-    if not loss.estimates_variance:
-        return float(surprise(special.chdtrc(added, gain), gain))
-    statistic = gain / added / (max(larger, 1e-12 * smaller, 1e-300) / spare)
-    return float(surprise(special.fdtrc(added, spare, statistic), statistic))
+    return float(surprise(*loss.nested_test(smaller, larger, added, spare))) if min(added, spare) > 0 else 0.0
 
 
 class Models:
@@ -53,7 +45,7 @@ class Models:
         self.sample, self.x, self.people = sample, sample.linear.x, len(sample.dataset)
         self.start = np.zeros(len(self.x))
         self.fits: dict[Chosen, tuple[float, np.ndarray, np.ndarray]] = {}
-        self.exact = 1e-12 * self.people * sample.y.var() if sample.loss.estimates_variance else 0.0
+        self.exact = sample.loss.least_deviance(sample.y)
 
     def columns(self, chosen: Chosen) -> np.ndarray:
         spans = [slice(0, len(self.sample.base)), *(self.sample.spans[v] for v in sorted(chosen))]
@@ -66,11 +58,11 @@ class Models:
         return self.fits[chosen]
 
     def deviance(self, chosen: Chosen) -> float:
-        return max(self.fit(chosen)[0], self.exact)  # past an exact fit there is only rounding to explain
+        return max(self.fit(chosen)[0], self.exact)
 
     def bic(self, chosen: Chosen) -> float:
         price = np.log(self.people) * self.sample.widths[list(chosen)].sum()
-        return misfit(self.deviance(chosen), self.people, not self.sample.loss.estimates_variance) + price
+        return misfit(self.deviance(chosen), self.people, self.sample.loss.code) + price
 
     def test(self, v: int, chosen: Chosen) -> float:
         """Of candidate `v`, beside the others of `chosen`."""

@@ -73,9 +73,8 @@ def _headlines(tables: dict[str, pd.DataFrame], groups: int, words: Words) -> li
 
 def _overview(tables: dict[str, pd.DataFrame], words: Words) -> Table:
     groups, score = tables["subgroups"], words.wording.headline_measure
-    numbers = {"People": groups.people.map(count)}
-    if words.has_events:
-        numbers["Cases"] = groups.events.map(count)
+    counts = {"people": groups.people} | words.groups(groups)
+    numbers = {capital(who): counts[who].map(count) for who in ("people", words.counted)}
     if len(held_out := tables.get("subgroup_performance", pd.DataFrame())):
         scores = held_out[held_out.model == "final"].set_index("subgroup")[score]
         numbers[f"Held-out {MEASURES[score].name}"] = groups.subgroup.map(scores).map(MEASURES[score].show)

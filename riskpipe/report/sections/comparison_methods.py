@@ -56,7 +56,7 @@ def described(methods: pd.DataFrame, facts: dict[str, Any], words: Words) -> lis
         details += (
             f" Selection frequencies came from {' or, for slow methods, '.join(f'{n:,}' for n in counts)} "
             f"resamples of {percent(facts['resampled_share'])} of the people, drawn without replacement"
-            f"{' and stratified by outcome' if words.has_events else ''}, with tuning repeated in each."
+            f"{words.strata and f' and stratified by {words.strata}'}, with tuning repeated in each."
         )
     if len(methods) > 1:
         details += " Rankings were compared by the consistency index of Kuncheva 2007."

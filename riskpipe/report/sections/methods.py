@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from riskpipe.report.blocks import Block, Bullets, Heading, Paragraph, Section, Table, walk
-from riskpipe.report.lookups import having, rarer_class
+from riskpipe.report.lookups import having
 from riskpipe.report.references import REFERENCES
 from riskpipe.report.words import Words, count, listing, percent, plural, sentences
 from riskpipe.results.saved import Results
@@ -40,13 +40,11 @@ def references(sections: list[Section]) -> Section | None:
 
 def _people(results: Results, words: Words) -> str:
     summary = results.summary
-    outcome, missing = summary["outcome"], summary["settings"]["missing"]
+    missing = summary["settings"]["missing"]
     text = f"We studied {words.outcome} in "
     if summary["candidates"]:
         text = f"We searched {plural(summary['candidates'], 'candidate predictor')} of {words.outcome} in "
-    text += f"{count(summary['people'])} people"
-    if words.has_events:
-        text += f", of whom {count(summary['events'])} were cases ({outcome['name']} = {outcome['event']})"
+    text += words.studied
     text += " in an unmatched case-control design. " if words.case_control else ". "
     if confounders := having(results, "adjusted for"):
         text += f"Every model was adjusted for {words.names(confounders, 100)}. "
@@ -60,10 +58,7 @@ def _people(results: Results, words: Words) -> str:
         )
     if missing["drop_above"]:
         text += f"Candidates missing in {percent(missing['drop_above'])} of people or more were dropped. "
-    return text + sentences(
-        words.profile.coding or _gaps(results),
-        "Standardised differences follow Austin 2009." if words.has_events else "",
-    )
+    return text + sentences(words.profile.coding or _gaps(results), words.description_method)
 
 
 def _gaps(results: Results) -> str:
@@ -98,10 +93,7 @@ def _ranking(results: Results, words: Words) -> str:
         f"{percent(consensus['frequency'])} of resamples."
     )
     if summary["people_in_ranking"] < summary["people"]:
-        who = "a random sample, half of them cases" if words.has_events else "a random sample"
-        if words.has_events and (rarer := rarer_class(results)) <= summary["people_in_ranking"] // 2:
-            kept, sampled = ("cases", words.non_cases)[:: 1 if rarer == summary["events"] else -1]
-            who = f"all {kept} and a random sample of {sampled}"
+        who = words.ranking_sample()
         text += (
             f" The LASSO, trees and blocks used {count(summary['people_in_ranking'])} people ({who}); the "
             "screen, the tests and the final model used everyone."
@@ -117,14 +109,12 @@ def _limitations(results: Results, words: Words) -> Iterator[str]:
         "effect that passes through another."
     )
     yield from words.profile.limitations(results)
-    basis = f"{count(summary['events'])} cases" if words.has_events else f"{count(summary['people'])} people"
-    yield f"With {basis}, an association that was not shown may still exist."
+    yield f"With {words.basis}, an association that was not shown may still exist."
     if len(tables["stand_ins"]):
         yield f"The data cannot tell {words.names(tables['stand_ins'].variable)} from related predictors."
     if len(tables.get("missingness", ())):
         yield "Estimates may be biased if being missing depends on the value that is missing."
     if words.case_control:
         yield f"The design gives {words.effect.name}s, but no absolute risks."
-    elif words.has_events and summary["events"] > 0.1 * summary["people"]:
-        yield f"The outcome is common, so {words.effect.name}s lie further from 1 than risk ratios would."
+    yield from words.limitations()
     yield f"People were treated as independent and equally weighted, and {words.wording.limitation}."

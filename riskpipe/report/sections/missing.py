@@ -56,11 +56,8 @@ def _warnings(linked: set[str], gappy: set[str], results: Results, words: Words)
 
 
 def _table(name: str, caption: str, table: Any, results: Results, words: Words) -> Table:
-    people, events = results.summary["people"], results.summary["events"]
-    groups = {"Missing": (table.people, people)}
-    if words.has_events:
-        groups["Cases"] = (table.events, events)
-        groups[capital(words.non_cases)] = (table.people - table.events, people - events)
+    groups = {"Missing": (table.people, results.summary["people"])}
+    groups |= {capital(who): (counts, words.classes[who]) for who, counts in words.groups(table).items()}
     shares = [[count_and_share(n, total) for n in counts] for counts, total in groups.values()]
     cells = [
         map(words.name, table.variable),

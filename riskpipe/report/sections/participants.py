@@ -35,8 +35,10 @@ def section(results: Results, words: Words) -> Section:
         shown = having(results, "adjusted for", "prespecified", "supported", "suggestive")[:MOST_SHOWN]
         shown += [name for name in ranked if name not in shown][: max(FEWEST_SHOWN - len(shown), 0)]
         rest = sorted([name for name in ranked if name not in shown][:MOST_FOLDED], key=words.name)
-        outcome = [] if words.has_events else [results.summary["outcome"]["name"]]
-        by = f", by {words.outcome}" if words.has_events else ""
+        # The outcome divides the columns or, if it cannot, is the first row.
+        outcome, by = [results.summary["outcome"]["name"]], ""
+        if len(words.classes) > 1:
+            outcome, by = [], f", by {words.outcome}"
         caption = f"Characteristics of the people analysed{by}."
         blocks.append(_table("Characteristics", caption, outcome + shown, results, words))
         if rest:
@@ -50,7 +52,7 @@ def section(results: Results, words: Words) -> Section:
 
 def _table(name: str, caption: str, variables: list[str], results: Results, words: Words) -> Table:
     table = results.tables["characteristics"]
-    people, events = results.summary["people"], results.summary["events"]
+    people = results.summary["people"]
     records: dict[str, list[Any]] = {}
     for record in table[table.variable.isin(variables)].itertuples():
         records.setdefault(record.variable, []).append(record)
@@ -59,11 +61,8 @@ def _table(name: str, caption: str, variables: list[str], results: Results, word
     titles = {outcome["name"]: f"Outcome: {words.outcome}{unit}"}
     columns = ["Characteristic", f"All (n = {count(people)})"]
     note = "Median (quartiles), or number (percentage of those recorded)."
-    if words.has_events:
-        columns += [
-            f"Cases (n = {count(events)})",
-            f"{capital(words.non_cases)} (n = {count(people - events)})",
-        ]
+    if len(words.classes) > 1:
+        columns += [f"{capital(who)} (n = {count(n)})" for who, n in words.classes.items()]
         columns += ["Standardised difference"]
         note += f" A standardised difference is cases minus {words.non_cases}, in pooled standard deviations."
     rows = [
@@ -117,8 +116,7 @@ def _flow(results: Results, words: Words) -> Figure:
     people.append([f"{count(summary['people'])} people analysed"])
     if pd.isna(first.remaining):
         people[0] = [f"Rows in the file: {HIDDEN}"]
-    if words.has_events:
-        others = summary["people"] - summary["events"]
+    if others := words.classes.get(words.non_cases):
         people[2].append(f"{plural(summary['events'], 'case')}, {count(others)} {words.non_cases}")
     columns = [people]
     if "run" in summary["commands"]:

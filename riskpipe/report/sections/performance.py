@@ -8,7 +8,6 @@ import pandas as pd
 
 from riskpipe.report.blocks import Block, Figure, Row, Section, Table
 from riskpipe.report.drawing import BLUE, GREEN, GREY, MUTED, ORANGE, canvas
-from riskpipe.report.lookups import rarer_class
 from riskpipe.report.measures import MEASURES, quoted, with_limits
 from riskpipe.report.words import Words, capital, sentences
 from riskpipe.results.saved import Results
@@ -67,9 +66,8 @@ def _cell(row: pd.Series, column: str) -> str:
 
 
 def _method(results: Results, words: Words) -> str:
-    folds, stratified = max(results.summary["settings"]["evaluation"]["folds"], 2), ""
-    if words.has_events:
-        folds, stratified = min(folds, rarer_class(results)), "stratified "
+    folds = min(max(results.summary["settings"]["evaluation"]["folds"], 2), *words.classes.values())
+    stratified = words.strata and "stratified "
     text = (
         f"Predictive performance was measured by {folds}-fold {stratified}cross-validation "
         "in which every step, from coding to selection, was repeated without the held-out people."
@@ -105,10 +103,10 @@ def _draw(roc: pd.DataFrame, groups: pd.DataFrame, words: Words) -> Any:
         axes.set(xlim=(0, 1), ylim=(0, 1.01), xlabel="1 − specificity", ylabel="Sensitivity")
         axes.legend(loc="lower right", borderaxespad=0, fontsize=8)
     if len(groups):
-        axes, what = next(panels), words.wording.predicted
-        what, scale = (f"{what} (%)", 100) if words.has_events else (what, 1)
-        x, y, low, high = scale * groups[["predicted", "observed", "low", "high"]].to_numpy(float).T
-        ends = [0 if words.has_events else min(low.min(), x.min()), max(high.max(), x.max())]
+        axes, points = next(panels), groups[["predicted", "observed", "low", "high"]]
+        what, scale, start = words.prediction_axis(min(points.low.min(), points.predicted.min()))
+        x, y, low, high = scale * points.to_numpy(float).T
+        ends = [start, max(high.max(), x.max())]
         axes.plot(ends, ends, color=GREY, lw=0.7)
         axes.vlines(x, low, high, BLUE, lw=1)
         axes.plot(x, y, "o", color=BLUE)

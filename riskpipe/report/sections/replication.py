@@ -11,7 +11,7 @@ from riskpipe.report.forest_plot import Line, forest
 from riskpipe.report.lookups import by_verdict
 from riskpipe.report.measures import quoted
 from riskpipe.report.sections import performance
-from riskpipe.report.words import NONE, Words, capital, count, number, p_value, percent, text
+from riskpipe.report.words import NONE, Words, capital, count, p_value, text
 from riskpipe.results.saved import Results
 
 MOST_DRAWN = 15
@@ -73,7 +73,7 @@ def section(results: Results, words: Words) -> Section:
 def _headline(final: pd.Series, flow: pd.DataFrame, words: Words) -> str:
     opening = f"In a second cohort of {count(flow.remaining.iloc[-1])} people, the final model has"
     line, what = quoted(final, words.wording.headline_measure), words.wording.predicted
-    show = partial(percent, decimals=1) if words.has_events else partial(number, digits=3)
+    show = words.prediction
     if pd.notna(observed := final.get("mean_observed")):
         line += f"; it predicts a {what} of {show(final.mean_predicted)}, and {show(observed)} was observed"
     return f"{opening} {line}."

@@ -21,10 +21,9 @@ def section(results: Results, words: Words) -> Section | None:
     table = results.tables["dose_response"]
     curves, levels = table[table.level.isna()].dropna(subset=words.effect.column), table[table.level.notna()]
     figures = _curves(curves, words) + _levels(levels, words)
-    counted = "cases" if words.has_events else "people"
     method = (
         "Dose–response curves refit each numeric finding, in its own model, as a restricted cubic spline "
-        f"with three knots, or four from 100 {counted}, with Wald intervals."
+        f"with three knots, or four from 100 {words.counted}, with Wald intervals."
     )
     if words.profile.coding or results.summary["settings"]["missing"]["method"] == "mice":
         uses = filter(None, [words.wording.penalised_estimates, "gaps filled by regression"])

@@ -8,6 +8,7 @@ import pandas as pd
 
 from riskpipe.report.blocks import Block, Figure, Folded, Heading, Paragraph, Row, Section, Table
 from riskpipe.report.drawing import BLUE, COLOURS, FONT_SIZE, canvas
+from riskpipe.report.event_words import scenarios_by_outcome
 from riskpipe.report.sections.comparison_methods import recipes
 from riskpipe.report.words import NONE, Words, fixed, listing, percent, plural
 from riskpipe.results.saved import Results
@@ -40,8 +41,7 @@ def section(results: Results, words: Words) -> Section:
     scenarios = table.drop_duplicates(list(FACTORS))
     blocks: list[Block] = [Paragraph(f"{LEGEND} Brackets and bars give one Monte Carlo standard error.")]
     headlines = []
-    for binary, part in table.groupby(table.event_rate.notna()):
-        kind = "binary" if binary else "continuous"
+    for kind, part in scenarios_by_outcome(table):
         scores = [score for score in SCORES if score in part and part[score].notna().all()]
         overall = _overall(part, scores)
         blocks += [Heading(f"A {kind} outcome"), *_blocks(part, overall, scores, kind)]

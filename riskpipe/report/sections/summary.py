@@ -6,12 +6,11 @@ from typing import Any
 from riskpipe.report.blocks import Block, Facts, Figure, Paragraph, Section
 from riskpipe.report.drawing import BLUE, GREEN, MUTED
 from riskpipe.report.forest_plot import Line, forest
-from riskpipe.report.lookups import estimates, having, rarer_class
-from riskpipe.report.words import Words, capital, count, percent, plural, sentences
+from riskpipe.report.lookups import estimates, having
+from riskpipe.report.words import Words, capital, count, plural, sentences
 from riskpipe.results.saved import Results
 
 MOST_LINES = 36
-FEW_EVENTS_A_COEFFICIENT = 5
 COLOURS = {"prespecified": GREEN, "supported": BLUE, "suggestive": MUTED}
 
 
@@ -27,11 +26,7 @@ def section(results: Results, words: Words, body: list[Section]) -> Section:
 
 
 def _facts(results: Results, words: Words) -> Facts:
-    summary = results.summary
-    facts = [(count(summary["people"]), "people")]
-    if words.has_events:
-        share = percent(summary["events"] / summary["people"], 1)
-        facts.append((count(summary["events"]), "cases" if words.case_control else f"events ({share})"))
+    summary, facts = results.summary, words.facts()
     if not summary["candidates"]:
         return Facts(facts)
     facts.append((count(summary["candidates"]), "candidate predictors"))
@@ -55,11 +50,7 @@ def _cautions(results: Results, words: Words) -> list[str]:
             cause = words.profile.why_some_fail
             cautions.append(f"{absent} of {plural(len(table), 'comparison')} cannot be estimated ({cause}).")
         size = table.verdict.isin(words.profile.in_final_model).sum() + len(results.tables["confounders"])
-        if words.has_events and (rarer := rarer_class(results)) < FEW_EVENTS_A_COEFFICIENT * size:
-            who = "cases" if rarer == results.summary["events"] else words.non_cases
-            cautions.append(
-                f"The final model has {size} coefficients for {rarer} {who}, so its estimates are unsteady."
-            )
+        cautions += words.cautions(size)
     if words.hides_counts:
         least = results.summary["settings"]["disclosure"]["min_count"]
         cautions.append(

@@ -1,0 +1,75 @@
+"""What a report says of cases and the others. No section asks whether its outcome has any."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from riskpipe.report.profiles import Profile
+from riskpipe.report.words import Words, count, percent
+from riskpipe.results.saved import Results
+
+FEW_EVENTS_A_COEFFICIENT = 5
+
+
+def words_of(results: Results, profile: Profile) -> Words:
+    return (Words if results.summary.get("events") is None else EventWords)(results, profile)
+
+
+def scenarios_by_outcome(simulation: pd.DataFrame) -> Iterable[tuple[str, pd.DataFrame]]:
+    groups = simulation.groupby(simulation.event_rate.notna())
+    return [("binary" if has_events else "continuous", part) for has_events, part in groups]
+
+
+class EventWords(Words):
+    has_events, counted, strata = True, "cases", "outcome"
+    description_method = "Standardised differences follow Austin 2009."
+
+    @property
+    def _event(self) -> str:
+        return "{name} = {event}".format_map(self._summary["outcome"])
+
+    @property
+    def size(self) -> str:
+        return f"{super().size}, {self._summary['events']} events ({self._event})"
+
+    @property
+    def studied(self) -> str:
+        return f"{super().studied}, of whom {count(self._summary['events'])} were cases ({self._event})"
+
+    @property
+    def classes(self) -> dict[str, int]:
+        people, events = self._summary["people"], self._summary["events"]
+        return {"cases": events, self.non_cases: people - events}
+
+    def ranking_sample(self) -> str:
+        rarer, commoner = sorted(self.classes, key=self.classes.__getitem__)
+        if self.classes[rarer] <= self._summary["people_in_ranking"] // 2:
+            return f"all {rarer} and a random sample of {commoner}"
+        return "a random sample, half of them cases"
+
+    def groups(self, counts: Any) -> dict[str, Any]:
+        return {"cases": counts.events, self.non_cases: counts.people - counts.events}
+
+    def facts(self) -> list[tuple[str, str]]:
+        events = self._summary["events"]
+        name = "cases" if self.case_control else f"events ({percent(events / self._summary['people'], 1)})"
+        return [*super().facts(), (count(events), name)]
+
+    def cautions(self, coefficients: int) -> list[str]:
+        rarer, who = min((people, who) for who, people in self.classes.items())
+        if rarer >= FEW_EVENTS_A_COEFFICIENT * coefficients:
+            return []
+        size = f"{coefficients} coefficients for {rarer} {who}"
+        return [f"The final model has {size}, so its estimates are unsteady."]
+
+    def limitations(self) -> list[str]:
+        if self.case_control or self._summary["events"] <= 0.1 * self._summary["people"]:
+            return []
+        return [f"The outcome is common, so {self.effect.name}s lie further from 1 than risk ratios would."]
+
+    def prediction(self, value: float) -> str:
+        return percent(value, 1)
+
+    def prediction_axis(self, lowest: float) -> tuple[str, float, float]:
+        return f"{self.wording.predicted} (%)", 100, 0
