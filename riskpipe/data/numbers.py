@@ -14,6 +14,7 @@ LARGEST = 1e30  # beyond this lie only other programs' codes for a gap, and over
 GAPS = frozenset(
     ("", "?", ".", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "\\N")
 ) | frozenset(("#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NV", "#N/D", "#N/B"))
+_GAPS = pa.array(sorted(GAPS))
 LONGEST_GAP = max(map(len, GAPS))
 # Among numbers these can only be gaps. Among words they may be levels.
 GAPS_AMONG_NUMBERS = re.compile(r"(?i)n\.?/?a\.?|nan|null|missing|[-–—]+|\.\.+|\.[a-z]")
@@ -30,6 +31,11 @@ def number(text: str) -> float | None:
         if abs(value := float(text.replace("−", "-"))) < LARGEST and "_" not in text:
             return value + 0
     return None
+
+
+def without_gaps(texts: pa.Array) -> pa.Array:
+    """With null for each way of writing a gap."""
+    return pc.if_else(pc.is_in(texts, _GAPS), None, texts)
 
 
 def normalised(texts: pa.Array) -> pa.Array:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -63,6 +63,11 @@ class Table:
     def line(self, row: int | np.integer) -> str:
         """Where the user finds a row, such as `line 17`."""
         return f"{self.line_word} {self.lines[min(int(row), len(self.lines) - 1)]}"
+
+    def take(self, rows: np.ndarray) -> "Table":
+        """These rows, still known by their lines in the file."""
+        cells = {name: column.take(rows) for name, column in self.cells.items()}
+        return replace(self, cells=cells, find_lines=lambda: np.asarray(self.lines)[rows].tolist())
 
     def of(self, column: str | None) -> "Table":
         """The file that a column came from, with its own name and decimal mark, in this table's rows."""

@@ -75,10 +75,7 @@ class Results:
             values = values * times + plus
         distinct, codes = np.unique(rounded(values, values), return_inverse=True)
         converted = replace(self, column=replace(self.column, codes=codes, distinct=distinct))
-        low, high = self.declared.range or (None, None)
-        outside = (distinct < (-np.inf if low is None else low)) | (
-            distinct > (np.inf if high is None else high)
-        )
+        outside = converted.column.outside(self.declared.range)
         if count := outside[codes].sum():
             self.records.tables.notes.append(f"`{name}`: {count:,} values set to missing (out of range).")
         return converted.take(~outside[codes])

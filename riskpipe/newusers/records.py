@@ -17,11 +17,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from riskpipe.data import dates
-from riskpipe.data.cleaning.people import repeated_rows
+from riskpipe.data.cleaning.people import id_codes, later_copies
 from riskpipe.data.cleaning.roles import no_column
-from riskpipe.data.log import Log, quoted, some
-from riskpipe.data.numbers import GAPS
+from riskpipe.data.log import quoted, some
+from riskpipe.data.numbers import GAPS, without_gaps
 from riskpipe.data.readers.formats import read_table
+from riskpipe.data.readers.joining import loosely
 from riskpipe.data.table import Metadata, Table
 from riskpipe.newusers.cohort_file import CohortSettings, Rows
 from riskpipe.newusers.distinct import Cells, looked_up
@@ -96,9 +97,10 @@ class Tables:
         people = self._selected(source)
         ids = self.cells(people.table, source.id).texts.take(people.codes(source.id))
         people.refuse(_is_gap(ids), f"`{source.id}` is empty. Give the row an ID, or remove it.")
-        log = Log()
-        repeated = repeated_rows(people.part({name: name for name in people.table.cells}), source.id, log)
-        log.raise_problems()
+        table = people.part({name: name for name in people.table.cells})
+        repeated, conflict = later_copies(table, source.id, id_codes(table, source.id))
+        if conflict:
+            raise UserError(f"{table.at(conflict.row)}: {conflict} Keep one row for each person.")
         if repeated.any():
             self.notes.append(f"{people.table.name}: {repeated.sum():,} repeated rows were counted once.")
         self.ids = ids.filter(~repeated)
@@ -110,7 +112,7 @@ class Tables:
         texts, codes = self.cells(strangers.table, column).texts, strangers.codes(column)
         strangers.refuse(_is_gap(texts)[codes], f"`{column}` is empty. Give the row an ID, or remove it.")
         listed = self.cells(self.people.table, self.settings.people.id).texts
-        respelled = pc.and_not(pc.is_in(_loosely(texts), _loosely(listed)), pc.is_in(texts, listed))
+        respelled = pc.and_not(pc.is_in(loosely(texts), loosely(listed)), pc.is_in(texts, listed))
         strangers.refuse(
             respelled.to_numpy(zero_copy_only=False)[codes],
             f"the ID differs from one in {people} only in case or leading zeros. Spell them alike.",
@@ -223,13 +225,8 @@ class Records:
             table.cells.update(zip(columns, joined.columns, strict=True))
         cells = {new: table.cells[old] for old, new in columns.items()}
         metadata = {new: table.metadata.get(old, Metadata()) for old, new in columns.items()}
-        if rows is None:
-            return replace(table, cells=cells, metadata=metadata)
-        lines = table.find_lines or (lambda: range(1, len(table) + 1))
-        cells = {name: column.take(rows) for name, column in cells.items()}
-        return replace(
-            table, cells=cells, metadata=metadata, find_lines=lambda: np.array(lines())[rows].tolist()
-        )
+        renamed = replace(table, cells=cells, metadata=metadata)
+        return renamed if rows is None else renamed.take(rows)
 
     def refuse(self, wrong: np.ndarray, problem: str) -> None:
         if wrong.any():
@@ -306,8 +303,4 @@ def _seen(columns: list[tuple[Records, str]]) -> list[str]:
 
 
 def _is_gap(ids: pa.StringArray) -> np.ndarray:
-    return pc.is_in(ids, pa.array(sorted(GAPS))).to_numpy(zero_copy_only=False)
-
-
-def _loosely(ids: pa.StringArray) -> pa.StringArray:
-    return pc.utf8_ltrim(pc.utf8_lower(ids), "0")
+    return without_gaps(ids).is_null().to_numpy(zero_copy_only=False)

@@ -198,10 +198,7 @@ class Cleaner:
     def in_range(self, column: Column, declared: Declaration) -> Column:
         if not declared.range or column.is_text:
             return column
-        low, high = declared.range
-        outside = (column.distinct < (-np.inf if low is None else low)) | (
-            column.distinct > (np.inf if high is None else high)
-        )
+        (low, high), outside = declared.range, column.outside(declared.range)
         limits = " or ".join(
             f"{side} {spell(x)}" for side, x in (("below", low), ("above", high)) if x is not None
         )

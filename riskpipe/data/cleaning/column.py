@@ -13,8 +13,8 @@ from riskpipe.data.numbers import number
 from riskpipe.data.readers.frames import spell
 
 MAX_LEVELS = 1000
-YES = frozenset(("yes", "y", "true", "t"))
-NO = frozenset(("no", "n", "false", "f"))
+_TRUTHS: dict[object, bool] = dict.fromkeys(("yes", "y", "true", "t", 1), True)
+_TRUTHS |= dict.fromkeys(("no", "n", "false", "f", 0), False)
 
 
 @dataclass(frozen=True)
@@ -99,6 +99,11 @@ class Column:
             return truths.index(truth(wanted))
         return None
 
+    def outside(self, limits: tuple[float | None, float | None] | None) -> np.ndarray:
+        """For each distinct value."""
+        low, high = np.array(limits or (None, None), float)  # nothing lies beyond NaN
+        return (self.distinct < low) | (self.distinct > high)
+
     def without(self, people: np.ndarray) -> Self:
         """The column with these people's values missing."""
         return replace(self, codes=np.where(people, -1, self.codes)).compact() if people.any() else self
@@ -123,10 +128,7 @@ def code_type(distinct: int) -> np.dtype:
 
 
 def truth(text: str) -> bool | None:
-    folded = text.casefold()
-    return (
-        True if folded in YES or number(text) == 1 else False if folded in NO or number(text) == 0 else None
-    )
+    return _TRUTHS.get(text.casefold(), _TRUTHS.get(number(text)))
 
 
 def natural_order(text: str) -> tuple[list[str], str]:

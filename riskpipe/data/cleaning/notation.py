@@ -10,12 +10,10 @@ import pyarrow.compute as pc
 from riskpipe.data import numbers
 from riskpipe.data.cleaning.cells import SAMPLE, Cells
 from riskpipe.data.log import Log
-from riskpipe.data.numbers import BOTH_WAYS, FEW_VALUES, GAPS
+from riskpipe.data.numbers import BOTH_WAYS, FEW_VALUES
 from riskpipe.data.readers.frames import spell
 from riskpipe.data.table import Table
 from riskpipe.study.declarations import Declaration
-
-_GAPS = pa.array(sorted(GAPS))
 
 
 def read_numbers(cells: Cells, declared: Declaration, table: Table, log: Log) -> None:
@@ -29,7 +27,7 @@ def read_numbers(cells: Cells, declared: Declaration, table: Table, log: Log) ->
             return
     except pa.ArrowInvalid:
         percent = pc.ends_with(texts, "%")
-        if pc.any(percent).as_py() and pc.all(pc.or_(percent, pc.is_in(texts, _GAPS))).as_py():
+        if pc.any(percent).as_py() and pc.all(pc.or_(percent, numbers.without_gaps(texts).is_null())).as_py():
             bare = pc.utf8_rtrim(texts, "% \xa0\u202f")
             if len(texts) > FEW_VALUES or declared.is_numeric:
                 texts, cells.unit = bare, "%"
@@ -44,7 +42,7 @@ def _plain_numbers(texts: pa.Array) -> np.ndarray:
     if len(texts) > SAMPLE:
         with suppress(pa.ArrowInvalid):
             return numbers.finite(texts.cast(pa.float64()))
-    return numbers.finite(pc.if_else(pc.is_in(texts, _GAPS), None, texts).cast(pa.float64()))
+    return numbers.finite(numbers.without_gaps(texts).cast(pa.float64()))
 
 
 def _choose_reading(

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from riskpipe.data.cleaning.column import Column
 from riskpipe.data.cleaning.rare import public_labels, public_levels
 from riskpipe.data.log import Log, quoted, some
-from riskpipe.data.numbers import GAPS, number
+from riskpipe.data.numbers import number, without_gaps
 from riskpipe.data.questions import Question
 from riskpipe.data.table import Table
 from riskpipe.dataset import FlowStep
@@ -39,20 +39,11 @@ class Flow:
             self.steps.append(FlowStep(step, excluded, int(self.kept.sum())))
 
 
-def repeated_rows(table: Table, id_column: str, log: Log) -> np.ndarray:
-    """The later copies of rows that are the same in every cell. One ID on differing rows is a problem."""
-    copies, conflict = later_copies(table, id_column, id_codes(table, id_column))
-    if conflict:
-        log.stop(f"{table.at(conflict.row)}: {conflict} Keep one row for each person.")
-    return copies
-
-
 def id_codes(table: Table, id_column: str) -> np.ndarray:
     """A number for each ID, and -1 for a row without one."""
     ids = table.cells[id_column]
     if pa.types.is_string(ids.type):
-        ids = pc.utf8_trim_whitespace(ids)
-        ids = pc.if_else(pc.is_in(ids, pa.array(GAPS)), None, ids)
+        ids = without_gaps(pc.utf8_trim_whitespace(ids))
     return pc.dictionary_encode(ids).combine_chunks().indices.fill_null(-1).to_numpy()
 
 
@@ -80,12 +71,8 @@ def apply_rules(columns: dict[str, Column], study: Study, log: Log) -> None:
         fails = _verdicts(rule, columns, study.at("rules", index), log) == 0
         for name in rule.set_missing or (rule.column,):
             if name in columns:
-                log.note(
-                    name,
-                    "set to missing",
-                    f"fails the rule: {rule.title}",
-                    (fails & (columns[name].codes >= 0)).sum(),
-                )
+                people = (fails & (columns[name].codes >= 0)).sum()
+                log.note(name, "set to missing", f"fails the rule: {rule.title}", people)
                 columns[name] = columns[name].without(fails)
 
 

@@ -89,18 +89,7 @@ def _without_blanks(table: Table) -> Table:
     blank = _blank_rows(table.cells[name] for name in names[: last + 1])
     if len(blank) and len(blank) == len(table):
         raise UserError(f"{table.name} has no rows of data.")
-    kept, find_lines = table.cells, table.find_lines
-    if len(blank):
-        rows = np.delete(np.arange(len(table)), blank)
-        kept = {name: cells.take(rows) for name, cells in kept.items()}
-
-        def find_lines() -> list[int]:
-            return np.asarray(table.lines)[rows].tolist()
-
-    padding = {name for name, cells in kept.items() if name.startswith(UNNAMED) and _is_blank(cells).all()}
-    return replace(
-        table,
-        cells={name: cells for name, cells in kept.items() if name not in padding},
-        header=tuple(name for name in table.header if name not in padding),
-        find_lines=find_lines,
-    )
+    table = table.take(np.delete(np.arange(len(table)), blank)) if len(blank) else table
+    padding = {name for name in names if name.startswith(UNNAMED) and _is_blank(table.cells[name]).all()}
+    cells = {name: cells for name, cells in table.cells.items() if name not in padding}
+    return replace(table, cells=cells, header=tuple(name for name in table.header if name not in padding))

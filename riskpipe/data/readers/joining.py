@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from riskpipe.data.log import some
-from riskpipe.data.numbers import GAPS, finite, parse_numbers
+from riskpipe.data.numbers import finite, parse_numbers, without_gaps
 from riskpipe.data.readers.formats import read_table
 from riskpipe.data.readers.frames import spell
 from riskpipe.data.table import ROW_NAMES, UNNAMED, Metadata, Table, check_size
@@ -18,7 +18,6 @@ from riskpipe.notices import Notice, UserError
 from riskpipe.study.loading import nearest
 from riskpipe.study.source import Source
 
-_GAPS = pa.array(sorted(GAPS))
 _ROUND_ID = r"^\d(\.\d+)?e\+[01]\d$"  # R writes 100000 as 1e+05
 
 
@@ -111,7 +110,12 @@ def _texts(cells: pa.ChunkedArray) -> pa.Array:
         texts = pc.replace_with_mask(texts, is_round, pa.array(whole, pa.string()))
     else:
         texts = pa.array(map(spell, encoded.dictionary.to_pylist()), pa.string())
-    return pc.if_else(pc.is_in(texts, _GAPS), None, texts).take(encoded.indices)
+    return without_gaps(texts).take(encoded.indices)
+
+
+def loosely(ids: pa.Array) -> pa.Array:
+    """Without the case and leading zeros that a spreadsheet may have changed."""
+    return pc.utf8_ltrim(pc.utf8_lower(ids), "0")
 
 
 def _positions(wanted: pa.Array, among: pa.Array) -> np.ndarray:
@@ -143,7 +147,7 @@ def _count_copies(table: Table, ids: pa.Array, id_column: str) -> int:
 
 def _match(first: Table, people: pa.Array, table: Table, ids: pa.Array, id_column: str) -> np.ndarray:
     """Each person's row in `table`, or -1."""
-    alike = _positions(*(pc.utf8_ltrim(pc.utf8_lower(texts), "0") for texts in (ids, people)))
+    alike = _positions(loosely(ids), loosely(people))
     if (respelled := (alike >= 0) & (_positions(ids, people) < 0)).any():
         row = respelled.argmax()
         raise UserError(
