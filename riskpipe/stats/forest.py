@@ -4,6 +4,7 @@ Boruta grows up to 50,000 trees for one answer, which scikit-learn would take mi
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -44,7 +45,8 @@ class Growth:
 
 @dataclass(frozen=True)
 class Forest:
-    ensemble: Ensemble
+    nodes: list[list[np.ndarray]]  # of each tree: the columns, cuts between bins, left children and values
+    edges: np.ndarray
     error: float  # mean squared, out of bag
     rises: np.ndarray  # trees × groups: in a tree's squared error out of bag, when a group is permuted
 
@@ -73,14 +75,19 @@ class Forest:
             size = _grow(x.codes, y, drawn, order, *rules, seeds[0], *tree)
             if group is not None:
                 _permute(x.codes, y, np.flatnonzero(drawn == 0), group, seeds[1], *tree, rise, out_of_bag)
-            column, cut, left, value = (part[:size].copy() for part in tree)
-            left[column < 0] = -1
-            nodes.append(
-                (column, x.edges[column.astype(int), cut.astype(int)], left, left + 1, value / trees)
-            )
+            nodes.append([part[:size].copy() for part in tree])
         seen = out_of_bag[1] > 0
         errors = (y[seen] - out_of_bag[0, seen] / out_of_bag[1, seen]) ** 2
-        return cls(join(nodes, 0.0, boosted=False), float(errors.mean()) if seen.any() else np.nan, rises)
+        return cls(nodes, x.edges, float(errors.mean()) if seen.any() else np.nan, rises)
+
+    @cached_property
+    def ensemble(self) -> Ensemble:
+        """Made on demand, since Boruta and tuning grow many forests that never predict."""
+        trees = []
+        for column, cut, left, value in self.nodes:
+            threshold, left = self.edges[column, cut.astype(int)], np.where(column < 0, -1, left)
+            trees.append((column, threshold, left, left + 1, value / len(self.nodes)))
+        return join(trees, 0.0, boosted=False)
 
 
 @kernel
