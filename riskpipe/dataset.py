@@ -37,6 +37,14 @@ class Variable:
     log: bool = False  # the values stay as measured, and are all positive
     form: Literal["any", "line", "groups"] = "any"
 
+    @property
+    def none(self) -> int | None:
+        """The level that says no, if one does."""
+        names = zip(self.levels, self.level_labels or self.levels, strict=True)
+        return next(
+            (i for i, (level, label) in enumerate(names) if level == "0" or UNEXPOSED.match(label)), None
+        )
+
 
 @dataclass(frozen=True)
 class Dataset:

@@ -1,5 +1,6 @@
 """The shape of each numeric or ordered finding, freed from the form in which it was tested."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from riskpipe.dataset import Dataset
 from riskpipe.method.findings import PLAIN, Findings
 from riskpipe.method.model.fitting import Model
-from riskpipe.method.model.terms import Contrast, Groups, Term
+from riskpipe.method.model.terms import Contrast, Groups, Line, Term
 from riskpipe.method.procedure import Fit
 from riskpipe.results.schema import declared
 from riskpipe.stats.metrics import Z95
@@ -20,7 +21,7 @@ ENOUGH_FOR_FOUR_KNOTS = 100  # events
 THREE_KNOTS, FOUR_KNOTS = [0.1, 0.5, 0.9], [0.05, 0.35, 0.65, 0.95]  # Harrell's centiles
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Spline(Term):
     """A restricted cubic spline. Its first column is the straight line."""
 
@@ -31,11 +32,12 @@ class Spline(Term):
     def contrasts(self) -> list[Contrast]:
         return [Contrast()] * (len(self.knots) - 1)
 
-    def columns(self, values: np.ndarray) -> np.ndarray:
-        return self.basis(values[:, self.variable])
+    @property
+    def shape(self) -> str:
+        return "a restricted cubic spline"
 
-    def basis(self, x: np.ndarray) -> np.ndarray:
-        x, knots = (np.log(x), np.log(self.knots)) if self.log else (x, self.knots)
+    def at(self, column: np.ndarray) -> np.ndarray:
+        x, knots = (np.log(column), np.log(self.knots)) if self.log else (column, self.knots)
         x, knots = (x - knots[0]) / np.ptp(knots), (knots - knots[0]) / np.ptp(knots)
         cubes = np.maximum(x - knots[:, None], 0) ** 3
         slopes = (cubes[:-1] - cubes[-1]) / (1 - knots[:-1, None])
@@ -48,7 +50,7 @@ def dose_response_tables(fit: Fit, findings: Findings) -> dict[str, pd.DataFrame
         j = reported.term.variable
         variable, beside = dataset.variables[j], [term for term in reported.beside if term.variable != j]
         if variable.kind == "numeric":
-            parts.append(curve(dataset, j, beside).assign(variable=variable.name))
+            parts.append(curve(dataset, fit.encoding.forms[j], beside).assign(variable=variable.name))
         elif variable.kind == "ordinal" and reported.term.form == "line":
             parts.append(_by_level(dataset, fit.encoding.groups[j], beside).assign(variable=variable.name))
     scaled = [effect.column, "ci_low", "ci_high"]
@@ -58,8 +60,9 @@ def dose_response_tables(fit: Fit, findings: Findings) -> dict[str, pd.DataFrame
     return {"dose_response": table}
 
 
-def curve(dataset: Dataset, j: int, beside: list[Term]) -> pd.DataFrame:
+def curve(dataset: Dataset, forms: Sequence[Term], beside: list[Term]) -> pd.DataFrame:
     """Coefficients against the median, with a Wald band, on a grid of round numbers."""
+    j, log = forms[0].variable, any(isinstance(term, Line) and term.log for term in forms)
     response, column = dataset.response, dataset.values[:, j]
     seen = np.sort(column[~np.isnan(column)])
     plenty = response.information >= ENOUGH_FOR_FOUR_KNOTS
@@ -68,13 +71,13 @@ def curve(dataset: Dataset, j: int, beside: list[Term]) -> pd.DataFrame:
     knots = np.unique(centiles(seen, FOUR_KNOTS if plenty else THREE_KNOTS))
     if len(knots) < 2 or low >= high or len(seen) < FEWEST_FOR_QUARTILES:
         return pd.DataFrame()
-    spline = Spline(j, form="spline", share=1.0, knots=knots, log=dataset.variables[j].log and low > 0)
+    spline = Spline(variable=j, form="spline", skip=forms[0].skip, knots=knots, log=log and low > 0)
     model = Model.fit(dataset, [*beside, spline])
     at = model.columns(spline)
     if (at < 0).any():
         return pd.DataFrame()
     grid = np.union1d(np.linspace(low, high, POINTS + 1).round(decimals(seen) + 2), middle)
-    change = spline.basis(grid) - spline.basis(np.array([middle]))
+    change = spline.at(grid) - spline.at(np.array([middle]))
     estimate = model.regression.beta[at] @ change
     margin = Z95 * np.sqrt((change * (model.regression.covariance[np.ix_(at, at)] @ change)).sum(axis=0))
     return pd.DataFrame(

@@ -58,11 +58,12 @@ def e_value(log_risk_ratio: np.ndarray) -> np.ndarray:
 
 def _narrow(fit: Fit, estimates: list[Estimate], runner: Runner) -> tuple[Narrowed, list[Estimate]]:
     dataset, imputations = fit.dataset, fit.settings.sensitivity.imputations
-    used = sorted({t.variable for each in estimates for t in (*each.reported.model, *fit.final.shortlist)})
+    terms = [t for each in estimates for t in each.reported.model] + [*fit.final.terms, *fit.final.shortlist]
+    used = sorted({j for term in terms for j in term.variables})
     gappy = [j for j in used if np.isnan(dataset.values[:, j]).any()]
 
     def moved(terms: Sequence[Term]) -> tuple[Term, ...]:
-        return tuple(replace(term, variable=used.index(term.variable)) for term in terms)
+        return tuple(term.within(used) for term in terms)
 
     modeller = replace(
         fit.final.modeller,
@@ -115,7 +116,7 @@ def _checks(setting: Narrowed, estimates: list[Estimate]) -> Iterator[list[Check
     """For each analysis, one check for each of the estimates, which all come from one model."""
     modeller, model = setting.modeller, estimates[0].reported.model
     dataset, terms = modeller.dataset, [each.reported.term for each in estimates]
-    gaps = np.isnan(dataset.values)
+    gaps = {term: term.missing(dataset.values) for term in model}
     main = [Refit(each.p_value, each.uncorrected, each.plain) for each in estimates]
 
     def again(
@@ -128,7 +129,7 @@ def _checks(setting: Narrowed, estimates: list[Estimate]) -> Iterator[list[Check
         return [Check(analysis, each, other.dataset, "" if each else note) for each in refits]
 
     yield again("main", modeller, model)
-    complete = ~gaps[:, [term.variable for term in model]].any(axis=1)
+    complete = ~np.any(list(gaps.values()), axis=0)
     if complete.all():
         yield again(COMPLETE_CASES, modeller, model)
     else:
@@ -137,7 +138,7 @@ def _checks(setting: Narrowed, estimates: list[Estimate]) -> Iterator[list[Check
         yield again(COMPLETE_CASES, cases if enough else None, model, "too few people have no gap")
     if modeller.penalised and (setting.imputed or complete.all()):
         yield again("multiple imputation", modeller if complete.all() else setting.imputed, model)
-    sound = [term for term in model if gaps[:, term.variable].mean() <= MUCH_MISSING]
+    sound = [term for term in model if gaps[term].mean() <= MUCH_MISSING]
     yield again("without gappy predictors", modeller, sound, f"it is itself over {MUCH_MISSING:.0%} missing")
     if not modeller.penalised:  # its model is the whole shortlist already
         return

@@ -15,6 +15,7 @@ from riskpipe.dataset import Cohort, Dataset
 from riskpipe.method import procedure
 from riskpipe.method.findings import PLAIN, conclude
 from riskpipe.method.model.encoding import encode
+from riskpipe.method.model.shapes import TREND_SHARE
 from riskpipe.method.model.terms import Term
 from riskpipe.method.procedure import Claims
 from riskpipe.results.schema import tidy
@@ -114,15 +115,15 @@ def compare_groups(whole: Claims, groups: dict[str, Claims], runner: Runner) -> 
     search, dataset = whole.search, whole.search.modeller.dataset
     exposures = [term for term in search.forced if dataset.variables[term.variable].role == "prespecified"]
     found = [test for claims in (whole, *groups.values()) for test in claims.supported]
-    forms = {test.term.variable: test.term.form for test in sorted(found, key=lambda test: -test.weighted)}
-    searched = [
-        next((t for t in each if t.form == forms.get(j)), each[0]) for j, each in search.forms.items()
-    ]
+    forms = {test.term.variable: test.term.key for test in sorted(found, key=lambda test: -test.weighted)}
+    searched = [next((t for t in each if t.key == forms.get(j)), each[0]) for j, each in search.forms.items()]
     terms, is_exposure = exposures + searched, np.arange(len(exposures + searched)) < len(exposures)
     raw = runner.map(
         "differences between groups", _differ, (whole, list(groups.values())), batches(terms, 10)
     )
-    p_values = np.minimum(np.concatenate(raw) / np.where(is_exposure, 1, [term.share for term in terms]), 1)
+    p_values = np.minimum(
+        np.concatenate(raw) / np.where(is_exposure, 1, [t.share or TREND_SHARE for t in terms]), 1
+    )
     q_values = np.full(len(terms), np.nan)
     if (tested := np.isfinite(p_values) & ~is_exposure).any():
         q_values[tested] = benjamini_hochberg(p_values[tested])
@@ -142,10 +143,12 @@ def _model(term: Term, group: Claims, whole: Claims) -> list[Term]:
     """The term as the whole cohort codes it, beside what is supported there or in this group."""
     roles = [variable.role for variable in group.search.modeller.dataset.variables]
     if roles[term.variable] == "prespecified":  # adjusted for `adjust_for` alone, as everywhere
-        return [*(t for t in group.search.forced if roles[t.variable] == "adjusted for"), term]
+        return [
+            *group.search.curved([t for t in group.search.forced if roles[t.variable] == "adjusted for"]),
+            term,
+        ]
     others = {t.variable: t for t in (*whole.terms, *group.terms) if t.variable in group.search.forms}
-    others.pop(term.variable, None)
-    return [*group.search.forced, *others.values(), term]
+    return list(group.search.around(term, list(others.values())))
 
 
 def _differ(shared: tuple[Claims, list[Claims]], terms: Sequence[Term], _: np.random.Generator) -> np.ndarray:

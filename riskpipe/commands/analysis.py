@@ -13,8 +13,9 @@ from riskpipe.method.findings import conclude
 from riskpipe.method.model.encoding import HOW_TESTED
 from riskpipe.method.model.gaps import HOW_FILLED
 from riskpipe.method.profiles import PROFILES, shortlist_size
+from riskpipe.method.verdicts.adjustment import CURVED
 from riskpipe.method.verdicts.budget import SPENT
-from riskpipe.method.verdicts.search import CURVED, PLAIN
+from riskpipe.method.verdicts.search import PLAIN
 from riskpipe.notices import UserError
 from riskpipe.results.saved import Results
 from riskpipe.runner import Runner
@@ -69,6 +70,8 @@ def _fit_and_describe(study: Study, cohort: Cohort, second: Cohort | None, runne
             "held_back": round(1 - SPENT, 6),
             "much_missing": MUCH_MISSING,
             "forms": HOW_TESTED,
+            "skewed": " A skewed adjustment variable was also adjusted for by its normal scores.",
+            "far_candidates": ", by a score test where it was far from the threshold",
             "gaps": HOW_FILLED,
         },
     }

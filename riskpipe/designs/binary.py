@@ -61,6 +61,9 @@ class Binary(Response):
     def calibrating_shift(self, eta: np.ndarray) -> float:
         return corrected_intercept(eta, self.y)
 
+    def skew(self, eta: np.ndarray) -> np.ndarray:
+        return 1 - 2 * special.expit(eta)
+
     def group_test(self, groups: np.ndarray) -> tuple[str, float]:
         people = np.bincount(groups)
         return count_test(np.bincount(groups, self.y)[people > 0], people[people > 0])

@@ -145,6 +145,10 @@ class Response(ABC):
         dispersion = self.loss.dispersion(self.y - mean)
         return (self.y - mean) / dispersion, self.loss.weight(mean) / dispersion
 
+    def skew(self, eta: np.ndarray) -> np.ndarray:
+        """The third moment of each person's part in the score, over the second."""
+        return np.zeros(len(eta))
+
     def gain(self, before: np.ndarray, after: np.ndarray) -> float:
         """The likelihood ratio statistic between two linear predictors."""
         fall = (self.loss.deviance(self.y, before) - self.loss.deviance(self.y, after)).sum()

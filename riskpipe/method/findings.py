@@ -9,17 +9,18 @@ import numpy as np
 from scipy import special
 
 from riskpipe.method.interactions import Interaction, interactions
-from riskpipe.method.model.fitting import FittedModel, Modeller
+from riskpipe.method.model.fitting import FittedModel, Model, Modeller
 from riskpipe.method.model.terms import Term
 from riskpipe.method.procedure import Claims, FinalModel, Fit
 from riskpipe.method.profiles import PROFILES
-from riskpipe.method.verdicts.search import PLAIN, Search, Test, added_tests
+from riskpipe.method.ranking.redundancy import close_v, group_codes
+from riskpipe.method.verdicts.search import ABOUT_AS_GOOD, NEAR, PLAIN, Test
 from riskpipe.runner import Runner
 from riskpipe.stats.contingency import benjamini_hochberg
 from riskpipe.stats.winners_curse import shrinkage
 
 Verdict = Literal["supported", "suggestive", "not selected", "prespecified", "adjusted for"]
-ABOUT_AS_GOOD = 6.0  # a stand-in's χ² is within this of the finding's: a likelihood ratio of 20
+MOST_PARTNERS = 20
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Findings:
 
 def conclude(fit: Fit, runner: Runner) -> Findings:
     claims, search = fit.claims, fit.claims.search
-    tests = added_tests(search, claims.supported, fit.candidates, runner)
+    tests = claims.tests(fit.candidates, [term.variable for term in fit.final.shortlist], runner)
     if PROFILES[fit.settings.profile].models_the_shortlist:
         return _by_wald(fit, tests, runner)
     exposures = _exposure_reports(fit, search.curved(fit.final.confounders))
@@ -154,18 +155,14 @@ def _shortlisted(fit: Fit, test: Test) -> Reported:
     for supported in supported_reports(claims):
         if supported.term.key == term.key:
             return supported
-    alpha = claims.search.level(test, max(len(claims.supported), 1))
+    alpha = claims.search.level(test, max(len(claims.supported), 1)) * test.choice
     # The rare candidate that passes only by pushing a finding out keeps 1 in its interval.
     alpha = max(min(alpha, 0.99 * test.raw), 1e-12)
     verdict: Verdict = "suggestive" if test.p_value < PLAIN else "not selected"
     model, had_to_reach = claims.search.around(term, claims.terms), fit.final.chosen_below[term.key]
-    return Reported(
-        term,
-        model,
-        verdict,
-        alpha,
-        min(had_to_reach, PLAIN * term.share) if test.p_value < PLAIN else had_to_reach,
-    )
+    if verdict == "suggestive":
+        had_to_reach = min(had_to_reach, PLAIN * test.choice)
+    return Reported(term, model, verdict, alpha, had_to_reach)
 
 
 def _supported_pairs(pairs: list[Interaction], possible: int, fdr: float) -> list[Reported]:
@@ -211,27 +208,39 @@ def wald_estimates(modeller: Modeller, terms: tuple[Term, ...], shortlist: list[
 
 
 def _stand_ins(fit: Fit, runner: Runner) -> list[StandIn]:
-    if not fit.ranking:
+    findings = [test.term.variable for test in fit.claims.supported]
+    others = [j for j in fit.candidates if j not in findings]
+    if not (findings and others):
         return []
-    candidates, inside = fit.ranking.candidates, {term.variable for term in fit.claims.terms}
-    jobs = []
-    for test in fit.claims.supported:
-        partners = fit.ranking.redundancy.partners(candidates.index(test.term.variable))
-        closest = sorted(partners, key=lambda position: -partners[position])[:20]
-        jobs.append((test, {candidates[i]: partners[i] for i in closest if candidates[i] not in inside}))
-    parts = runner.map("stand-ins", _try_partners, (fit.claims.search, fit.claims.terms), jobs)
-    return [each for part in parts for each in part]
+    rows = fit.dataset.sampling.thinned(
+        fit.dataset.response, fit.settings.ranking.max_people, runner.rng("sample")
+    )
+    sample, jobs = fit.dataset.take(rows), []
+    v = close_v(*(group_codes(sample, fit.encoding, each) for each in (findings, others)))
+    for test, row in zip(fit.claims.supported, v, strict=True):
+        closest = np.argsort(-row, kind="stable")[:MOST_PARTNERS]
+        jobs.append((test, {others[i]: float(row[i]) for i in closest if row[i]}))
+    return [each for part in runner.map("stand-ins", _try_partners, fit.claims, jobs) for each in part]
 
 
 def _try_partners(
-    shared: tuple[Search, list[Term]], job: tuple[Test, dict[int, float]], _: np.random.Generator
+    claims: Claims, job: tuple[Test, dict[int, float]], _: np.random.Generator
 ) -> list[StandIn]:
-    (search, terms), (finding, partners) = shared, job
-    beside = [term for term in terms if term.key != finding.term.key]
+    (finding, partners), search = job, claims.search
+    beside = [term for term in claims.terms if term.variable != finding.term.variable]
     enough = special.chdtrc(1, max(special.chdtri(1, max(finding.p_value, 1e-300)) - ABOUT_AS_GOOD, 0))
-    tests = {j: search.best(search.forms[j], beside) for j in partners}
+    enough = min(enough, PLAIN)
+    scores = search.scorer.scores(
+        Model.fit(search.modeller.dataset, search.without(finding.term.variable, beside)), partners
+    )
+    # Far out in the tail, a score test's p-value can be many times the full fit's.
+    tests = [
+        search.full_test(each, beside, len(claims.terms))
+        for each in scores.values()
+        if each.p_value <= NEAR * enough**0.8
+    ]
     return [
-        StandIn(finding.term.variable, j, partners[j], test.p_value)
-        for j, test in tests.items()
-        if test.p_value <= min(enough, PLAIN)
+        StandIn(finding.term.variable, test.term.variable, partners[test.term.variable], test.p_value)
+        for test in tests
+        if test.p_value <= enough
     ]

@@ -10,7 +10,7 @@ from itertools import combinations
 import numpy as np
 
 from riskpipe.method.model.fitting import Modeller
-from riskpipe.method.model.terms import Line, Product, Term
+from riskpipe.method.model.terms import Groups, Product, Term
 from riskpipe.method.shortlist import Ranking
 from riskpipe.method.verdicts.search import PLAIN
 from riskpipe.runner import Runner, batches
@@ -63,7 +63,7 @@ def _model(base: Sequence[Term], pair: tuple[Term, Term], ranking: Ranking) -> t
     first, second = pair
     one, other = (ranking.candidates.index(term.variable) for term in pair)
     associated = other in ranking.redundancy.partners(one)
-    squares = [Product.of(term, term) for term in pair if associated and isinstance(term, Line)]
+    squares = [Product.of(term, term) for term in pair if associated and not isinstance(term, Groups)]
     return (
         *{term.key: term for term in (*base, first, second)}.values(),
         *squares,

@@ -1,18 +1,21 @@
 """The method, once: a dataset in, a fit out. A fold or a subgroup is only another call."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from riskpipe.dataset import Dataset
 from riskpipe.method.model.encoding import Encoding, encode
-from riskpipe.method.model.fitting import Modeller, Predictor, Thresholds
+from riskpipe.method.model.fitting import Model, Modeller, Predictor, Thresholds
 from riskpipe.method.model.imputation import complete, impute_task
 from riskpipe.method.model.terms import Term
 from riskpipe.method.profiles import PROFILES
 from riskpipe.method.shortlist import Ranking, rank
+from riskpipe.method.verdicts.adjustment import curves_of_skewed, forced_terms
 from riskpipe.method.verdicts.budget import weights
-from riskpipe.method.verdicts.search import Search, Test, added_tests, forced_terms
+from riskpipe.method.verdicts.scores import Scorer, Scores
+from riskpipe.method.verdicts.search import NEAR, Search, Test
 from riskpipe.runner import Runner
 from riskpipe.study.method import MethodSettings
 
@@ -30,7 +33,31 @@ class Claims:
 
     @property
     def chosen_below(self) -> Thresholds:
-        return {test.term.key: self.search.level(test, len(self.supported)) for test in self.supported}
+        findings = len(self.supported)
+        return {test.term.key: self.search.level(test, findings) * test.choice for test in self.supported}
+
+    def tests(self, variables: list[int], in_full: Collection[int], runner: Runner) -> dict[int, Test]:
+        """Each variable's test: within the supported model, or added to it alone.
+
+        Far from the threshold it is the score test, unless it is wanted `in_full`.
+        """
+        tests = {test.term.variable: test for test in self.supported}
+        scores = runner.call("score tests", self._scores, [j for j in variables if j not in tests])
+        rough, near = (
+            {j: self.search.rough_test(each) for j, each in scores.items()},
+            NEAR * self.search.threshold(len(tests) + 1),
+        )
+        fitted = [scores[j] for j in scores if j in in_full or rough[j].weighted <= near]
+        tests |= {test.term.variable: test for test in runner.map("tests", Claims._full_test, self, fitted)}
+        return {j: tests.get(j) or rough[j] for j in variables}
+
+    def _scores(self, variables: list[int]) -> dict[int, Scores]:
+        search = self.search
+        model = Model.fit(search.modeller.dataset, search.curved([*search.forced, *self.terms]))
+        return search.scorer.scores(model, variables)
+
+    def _full_test(self, scores: Scores, _: np.random.Generator) -> Test:
+        return self.search.full_test(scores, self.terms, len(self.supported) + 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +88,7 @@ class Fit:
     dataset: Dataset
     settings: MethodSettings
     encoding: Encoding  # the profile's
-    ranking: Ranking | None  # none where there are no candidates
+    ranking: Ranking | None  # none where it is turned off, or there are no candidates
     claims: Claims
     final: FinalModel
 
@@ -101,7 +128,7 @@ def fit(dataset: Dataset, settings: MethodSettings, runner: Runner) -> Fit:
     profile = PROFILES[settings.profile]
     coded = profile.coding(encoding, dataset)
     ranking, claims = runner.together(
-        lambda: rank(dataset, coded, settings, runner) if candidates else None,
+        lambda: rank(dataset, coded, settings, runner) if candidates and settings.ranking.enabled else None,
         lambda: claim(dataset, encoding, settings, runner),
     )
     shortlisted = ranking.shortlist if ranking else []
@@ -116,8 +143,10 @@ def fit(dataset: Dataset, settings: MethodSettings, runner: Runner) -> Fit:
 
 def model_of_findings(claims: Claims, shortlisted: list[int], runner: Runner) -> FinalModel:
     search = claims.search
-    tests = added_tests(search, claims.supported, shortlisted, runner.under("shortlist")).values()
-    among_the_best = {test.term.key: len(tests) / len(search.forms) * test.weight for test in tests}
+    tests = claims.tests(shortlisted, shortlisted, runner.under("shortlist")).values() if shortlisted else []
+    among_the_best = {
+        test.term.key: len(tests) / len(search.forms) * test.weight * test.choice for test in tests
+    }
     return FinalModel(
         modeller=search.modeller,
         forced=list(search.forced),
@@ -139,11 +168,20 @@ def model_of_shortlist(dataset: Dataset, encoding: Encoding, shortlisted: list[i
 
 
 def claim(dataset: Dataset, encoding: Encoding, settings: MethodSettings, runner: Runner) -> Claims:
-    modeller = modeller_for(dataset, settings, runner)
-    forms = {j: encoding.forms[j] for j in encoding.among(dataset.having("candidate"))}
-    shares = runner.call("error budget", weights, dataset, [term for each in forms.values() for term in each])
-    search = Search(modeller, forced_terms(dataset, encoding), forms, shares, settings.fdr)
-    supported, curves = runner.call("search", Search.run, search, encoding)
+    modeller, candidates = (
+        modeller_for(dataset, settings, runner),
+        encoding.among(dataset.having("candidate")),
+    )
+    search = Search(
+        modeller=modeller,
+        scorer=runner.call("bins", Scorer.of, dataset, encoding),
+        forced=(forced := forced_terms(dataset, encoding)),
+        forms={j: encoding.forms[j] for j in candidates},
+        weights=weights(dataset, encoding, candidates),
+        fdr=settings.fdr,
+        curves=curves_of_skewed(dataset, encoding, forced),
+    )
+    supported, curves = runner.call("search", search.run)
     return Claims(replace(search, curves=curves), supported)
 
 

@@ -7,7 +7,6 @@ import numpy as np
 from riskpipe.dataset import Dataset
 from riskpipe.method.model.encoding import Encoding
 from riskpipe.method.model.imputation import impute
-from riskpipe.method.model.terms import Distance
 from riskpipe.method.profiles import PROFILES, shortlist_size
 from riskpipe.method.ranking.consensus import Consensus, consensus, tree_evidence
 from riskpipe.method.ranking.importance import Forests, Importance, importance, tune
@@ -66,8 +65,9 @@ def rank(dataset: Dataset, encoding: Encoding, settings: MethodSettings, runner:
     if settings.missing.method == "mice" and profile.fills_gaps:
         # Without the outcome, which the held-out folds of the LASSO and the trees must not see.
         (sample,) = runner.map("imputation for ranking", _impute_blind, sample, [settings.missing.sweeps])
-    terms = encoding.usual(list(encoding.forms))
-    curves = [term for j in candidates for term in encoding.forms[j] if isinstance(term, Distance)]
+    terms = [encoding.tested(j)[0] for j in encoding.forms]
+    vees = ([term for term in encoding.forms[j] if term.form == "V"] for j in candidates)
+    curves = [each[len(each) // 2] for each in vees if each]
     linear = branching = Matrix.of(sample, [*terms, *curves], profile.every_level)
     if profile.fills_gaps:
         drawn = hot_deck(sample.values, sample.values, runner.rng("hot deck"))

@@ -46,7 +46,7 @@ SECTIONS: list[tuple[str, Callable[[Results, Words], Section | None]]] = [
     ("selection", compared.section),
     ("simulation", simulated.section),
     ("rankings", stages.section),
-    ("rankings", candidates.section),
+    ("factors", candidates.section),
     ("preparation", preparation.section),
 ]
 
@@ -71,7 +71,9 @@ def _subtitle(results: Results, words: Words) -> str:
     parts = [
         "Case-control study" if words.case_control else "",
         words.profile.subtitle,
-        "An exploratory search: it finds associations, not causes" if "rankings" in results.tables else "",
+        "An exploratory search: it finds associations, not causes"
+        if "run" in results.summary["commands"] and results.summary["candidates"]
+        else "",
         f"riskpipe {results.summary.get('versions', {}).get('riskpipe', '')}".strip(),
     ]
     return " · ".join(filter(None, parts))

@@ -33,6 +33,8 @@ REFERENCES = {
     "Peng 2005": "Peng H, Long F, Ding C. Feature selection based on mutual information: criteria of "
     "max-dependency, max-relevance, and min-redundancy. IEEE Trans Pattern Anal Mach Intell "
     "2005;27:1226–1238.",
+    "Liu and Xie 2020": "Liu Y, Xie J. Cauchy combination test: a powerful test with analytic p-value "
+    "calculation under arbitrary dependency structures. J Am Stat Assoc 2020;115:393–402.",
     "Puhr et al. 2017": "Puhr R, Heinze G, Nold M, Lusa L, Geroldinger A. Firth's logistic regression with "
     "rare events: accurate effect estimates and predictions? Stat Med 2017;36:2302–2317.",
     "Tibshirani 1996": "Tibshirani R. Regression shrinkage and selection via the lasso. J R Stat Soc B "

@@ -92,6 +92,8 @@ def _from_format_1(summary: dict[str, Any]) -> dict[str, Any]:
             "forms": "Unless its form was fixed, an ordered one was tested as a trend and by level, and a "
             "numeric one as a line, a U shape, and its highest or lowest fifth against the rest, with the "
             "significance level divided between the forms (about nine tenths of it to the trend).",
+            "skewed": "",
+            "far_candidates": "",
             "gaps": "in each model, a variable's gaps were filled by regression on that model's other "
             "predictors, beside an untested indicator of being missing.",
         }

@@ -2,10 +2,11 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from riskpipe.study.base import Settings
 from riskpipe.study.compare_settings import Compare
+from riskpipe.study.values import OrShort
 
 
 class Lasso(Settings):
@@ -41,8 +42,15 @@ class Consensus(Settings):
 
 
 class Ranking(Settings):
+    enabled: bool = True
+    """`false`, or simply `ranking: false`, gives verdicts and estimates with no screen, LASSO or trees."""
     max_people: int = Field(10_000, ge=100)
     """Beyond this many people, the LASSO, trees and blocks use all cases and a sample of the others."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand(cls, given: Any) -> Any:
+        return {"enabled": given} if isinstance(given, bool | str) else given
 
 
 class Evaluation(Settings):
@@ -102,8 +110,8 @@ class MethodSettings(Settings):
     """Blocks of predictors that carry the same information."""
     consensus: Consensus = Consensus()
     """The Borda count and its shortlist."""
-    ranking: Ranking = Ranking()
-    """Sampling in very large cohorts."""
+    ranking: Annotated[Ranking, OrShort()] = Ranking()
+    """Whether candidates are ranked, and on how many people."""
     evaluation: Evaluation = Evaluation()
     """Held-out performance."""
     missing: Missing = Missing()
@@ -116,6 +124,14 @@ class MethodSettings(Settings):
     """`riskpipe compare`."""
     audit: Audit = Audit()
     """`riskpipe audit`."""
+
+    @model_validator(mode="after")
+    def _can_shortlist(self) -> Self:
+        if self.profile == "published" and not self.ranking.enabled:
+            raise ValueError(
+                "the published profile models its ranking's shortlist, so it cannot go with `ranking: false`"
+            )
+        return self
 
     def changed(self, **settings: Any) -> Self:
         return self.model_copy(update=settings)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from riskpipe.dataset import FEW_PEOPLE, Dataset
-from riskpipe.method.model.encoding import off_the_mode
+from riskpipe.method.model.cuts import off_the_mode
 from riskpipe.method.model.terms import Groups
 from riskpipe.method.procedure import Fit
 from riskpipe.method.verdicts.budget import detectable_table
@@ -57,15 +57,14 @@ def _rows(dataset: Dataset, groups: Groups, few: int) -> Iterator[dict[str, Any]
         codes = groups.codes(dataset.values)[seen]
         if (codes < 0).any():  # levels too rare to be modelled
             codes, names = np.where(codes < 0, codes.max() + 1, codes), [*names[: codes.max() + 1], RARE]
-        levels = pd.DataFrame({"people": np.bincount(codes)}).assign(
-            row="level", level=lambda t: names[: len(t)]
-        )
+        counts = {"people": np.bincount(codes)}
         if cases is not None:
-            levels["events"] = np.bincount(codes, cases[seen])
-            levels["standardised_difference"] = _differences(
-                levels.events.to_numpy(), levels.people.to_numpy()
+            counts["events"] = np.bincount(codes, cases[seen])
+            counts["standardised_difference"] = _differences(counts["events"], counts["people"])
+        for level, *cells in zip(names, *counts.values(), strict=False):
+            yield {"row": "level", "level": level, "label": labels.get(level)} | dict(
+                zip(counts, cells, strict=True)
             )
-        yield from levels.assign(label=levels.level.map(labels.get)).to_dict("records")
     if not seen.all():
         yield {"row": "missing"} | response.counts(~seen)
 

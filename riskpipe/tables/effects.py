@@ -9,12 +9,10 @@ from scipy import special
 
 from riskpipe.dataset import FEW_PEOPLE, Dataset, Variable
 from riskpipe.method.findings import PLAIN, Estimate, Findings
-from riskpipe.method.model.fitting import Model, Modeller
+from riskpipe.method.model.fitting import Model, Modeller, skipping_answers
 from riskpipe.method.model.terms import Contrast, Groups, Term
 from riskpipe.method.procedure import Fit
 from riskpipe.results.schema import CONTRAST, tidy
-
-MISSING_INDICATOR = "an indicator of missing values"
 
 
 def effect_tables(fit: Fit, findings: Findings) -> dict[str, pd.DataFrame]:
@@ -46,14 +44,20 @@ def further_terms(modeller: Modeller, model: Sequence[Term]) -> list[tuple[str, 
         name = dataset.variables[term.variable].name
         if term.variable in seen:
             further.append((name, term.shape))
-        elif not modeller.completed and np.isnan(term.columns(dataset.values)).any():
-            further.append((name, MISSING_INDICATOR))
+            continue
         seen.add(term.variable)
+        if not modeller.completed and np.isnan(term.columns(dataset.values)).any():
+            further.append((name, "an indicator of missing values"))
+        if term.skip:
+            further.append((name, f"those not asked taken as {term.skip.words}"))
+    for question, level in skipping_answers(model):
+        variable = dataset.variables[question]
+        further.append((variable.name, f"an indicator of the answer {variable.levels[level]}"))
     return further
 
 
 def contrast_row(variable: Variable, contrast: Contrast) -> dict[str, Any]:
-    scale = "log" if variable.log and contrast.per else "linear"
+    scale = "log" if contrast.log else "linear"
     cells = (variable.name, contrast.level, contrast.reference, contrast.per, scale)
     return dict(zip(CONTRAST, cells, strict=True))
 

@@ -37,7 +37,7 @@ def factors_table(fit: Fit, findings: Findings, dropped: dict[str, str]) -> pd.D
                 searched: test.p_value,
                 "q_value": findings.q_values[j],
                 "form": test.term.form,
-                "weight": test.weight / test.term.share,
+                "weight": test.weight,
             }
             if ranking:
                 row |= {
@@ -55,7 +55,7 @@ def factors_table(fit: Fit, findings: Findings, dropped: dict[str, str]) -> pd.D
     table["shortlisted"] = table.shortlisted.eq(True)
     if searched == "p_value":
         del table["default_p_value"]
-    return table.sort_values("borda_rank", kind="stable", ignore_index=True)
+    return table.sort_values("borda_rank" if ranking else searched, kind="stable", ignore_index=True)
 
 
 def preparation_tables(cohort: Cohort, notices: Iterable[Notice] = ()) -> dict[str, pd.DataFrame]:

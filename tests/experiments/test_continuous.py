@@ -17,7 +17,7 @@ def test_a_skewed_predictors_straight_line_is_not_taken_for_a_step():
     for seed in range(5):
         rng = np.random.default_rng(seed)
         x = np.exp(rng.standard_normal((1500, 3)))
-        assert claimed(dataset_of(x, 0.3 * x[:, 0] + rng.standard_normal(1500)))[0] == (0, "line")
+        assert claimed(dataset_of(x, 0.3 * x[:, 0] + rng.standard_normal(1500)))[0] == (0, "a straight line")
 
 
 def test_rare_groups_that_vary_more_raise_few_false_alarms():

@@ -92,8 +92,9 @@ def test_verdicts_q_values_and_intervals_agree(run, seed):
     ("effect", "form"),
     [
         (lambda x: x, "line"),
-        (lambda x: 1.6 * np.minimum(abs(x), 1.3), "U"),
-        (lambda x: 2 * (x > 0.84), "high"),
+        (lambda x: 1.3 * abs(x), "V"),
+        (lambda x: 2 * (x > 0.43), "step"),
+        (lambda x: -1.5 * np.minimum(x, 0), "hinge"),
     ],
 )
 def test_each_shape_is_found_in_its_form(effect, form):
@@ -171,12 +172,12 @@ def test_the_error_budget_ignores_who_had_the_events_and_how_a_flag_is_coded():
 
     def budget(frame):
         dataset, _ = opened(frame)
-        return weights(dataset, [term for forms in encode(dataset).forms.values() for term in forms])
+        return weights(dataset, encode(dataset), dataset.having("candidate"))
 
     plain, flipped = budget(frame), budget(frame.assign(x01=1 - frame.x01, y=frame.y.to_numpy()[::-1]))
-    assert plain[1, "groups"][1] > plain[1, "groups"][0]
+    assert plain[1][1] > plain[1][0]
     for key in plain:
-        assert_allclose(flipped[key], plain[key][::-1] if key[0] == 1 else plain[key])
+        assert_allclose(flipped[key], plain[key][::-1] if key == 1 else plain[key])
 
 
 def test_sparse_levels_are_merged_and_reported(run):
@@ -287,7 +288,7 @@ def test_the_correlate_of_a_curved_finding_is_not_a_finding():
     frame = noise(0, 30_000, 5)
     frame["x04"] = 0.85 * frame.x00 + 0.53 * frame.x04
     frame = with_outcome(frame, -3.5 + 0.6 * frame.x00 + 0.5 * frame.x00.abs())
-    assert supported(frame, fdr=0.01) == {"x00": "line"}
+    assert list(supported(frame, fdr=0.01)) == ["x00"]
     assert "x04" in supported(frame, fdr=0.01, variables={"x00": {"form": "line"}})
 
 
@@ -297,12 +298,6 @@ def test_confounders_that_are_missing_together_are_fully_adjusted_for():
     frame = with_outcome(frame, -3 + frame.x00)
     frame.loc[::2, ["x00", "x08"]] = np.nan
     assert "x04" not in supported(frame, adjust_for=["x00", "x08"], fdr=0.01)
-
-
-def test_a_variable_that_is_mostly_zero_has_one_step():
-    frame = noise(0).assign(x00=lambda f: np.maximum(f.x00 - 1.2, 0))
-    forms = encode(opened(with_outcome(frame, -2))[0]).forms[0]
-    assert {term.form: term.share for term in forms} == pytest.approx({"line": 0.97, "high": 0.03})
 
 
 def test_one_fold_is_refused():

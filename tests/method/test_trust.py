@@ -10,7 +10,7 @@ from studies import R, noise, opened, reference_cohort, study, with_outcome
 import riskpipe
 from riskpipe.method.model.encoding import encode
 from riskpipe.method.model.fitting import Model
-from riskpipe.method.verdicts.search import adjustment_terms
+from riskpipe.method.verdicts.adjustment import adjustment_terms
 from riskpipe.stats.firth import Firth
 from riskpipe.tables.description import characteristics
 

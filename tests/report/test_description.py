@@ -55,7 +55,7 @@ def test_the_curve_matches_a_natural_spline_in_statsmodels():
     frame = noise(4, predictors=1)
     frame["y"] = np.sin(2 * frame.x00) + np.random.default_rng(1).normal(size=len(frame))
     dataset, _ = opened(frame, outcome={"column": "y", "type": "continuous"})
-    ours = curve(dataset, 0, [])
+    ours = curve(dataset, encode(dataset).forms[0], [])
     low, *inner, high = frame.x00.quantile([0.05, 0.35, 0.65, 0.95])
     model = smf.ols(f"y ~ cr(x00, knots={inner}, lower_bound={low}, upper_bound={high}) - 1", frame).fit()
     expected = model.predict(ours.assign(x00=ours.value)) - model.predict(

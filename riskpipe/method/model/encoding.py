@@ -1,33 +1,38 @@
 """Learns each variable's forms from its values: scales, cut points and merged levels."""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
 from riskpipe.dataset import FEW_PEOPLE, Dataset, Variable
-from riskpipe.method.model.terms import Distance, Groups, Line, Term
+from riskpipe.method.model.cuts import Bins, bin_names, cuts_near, off_the_mode
+from riskpipe.method.model.shapes import RANK_BINS, shapes
+from riskpipe.method.model.skips import skips
+from riskpipe.method.model.terms import Groups, Line, Term
 from riskpipe.notices import Notice
 
 MOST_SPARSE_LEVELS = 5
 SPARSE = 0.02  # a level with a smaller share of people is sparse,
 PLENTY = 200  # unless it has this many
-FEWEST_FOR_CURVES = 11  # distinct values
+FEWEST_FOR_SHAPES = 11  # distinct values, among at least 20 people
 GROUPS_SHARE = 0.1
-CURVE_SHARES = {"U": 0.06, "high": 0.03, "low": 0.03}
+SKEWED = 1.0  # from this skewness, a line in the logarithm may be quoted
 HOW_TESTED = (
-    "Unless its form was fixed, an ordered one was tested as a trend and by level, and a numeric one as a "
-    "line, a U shape, and its highest or lowest fifth against the rest, with the significance level divided "
-    "between the forms (about nine tenths of it to the trend)."
+    "Unless its form was fixed, an ordinal one was tested as a trend (nine tenths of the weight) and by "
+    "level. A measurement was replaced by its normal scores, and tested as a line (half the weight) and as a "
+    "step, two hinges and a V at each sextile. A predictor's p-values were joined by the Cauchy combination "
+    "(Liu and Xie 2020), so that shapes which overlap are not corrected for twice. A measurement is reported "
+    "per unit, or per doubling if skewed, where that line fitted about as well as the best shape, and "
+    "otherwise as that shape's contrast between centiles."
 )
-LINE_SHARE = 1 - sum(CURVE_SHARES.values())
 
 
 @dataclass(frozen=True)
 class Encoding:
     """Each entry is one variable's, and a variable that does not vary has none."""
 
-    forms: dict[int, tuple[Term, ...]]  # what may be tested; the first is its form where there is no choice
+    forms: dict[int, tuple[Term, ...]]  # the first is its form where there is no choice
+    bins: dict[int, Bins]
     groups: dict[int, Groups]  # for tables of counts
     notices: tuple[Notice, ...]
 
@@ -37,9 +42,13 @@ class Encoding:
     def usual(self, variables: list[int]) -> list[Term]:
         return [self.forms[j][0] for j in self.among(variables)]
 
+    def tested(self, j: int) -> list[Term]:
+        """The first is the main one: for a measurement, the trend in its ranks."""
+        return [term for term in self.forms[j] if term.share]
+
 
 def encode(dataset: Dataset) -> Encoding:
-    forms, groups, notices = {}, {}, []
+    forms, bins, groups, notices, skipped = {}, {}, {}, [], skips(dataset)
     for j, variable in enumerate(dataset.variables):
         seen = np.sort(dataset.values[:, j][~np.isnan(dataset.values[:, j])])
         if not len(seen) or seen[0] == seen[-1]:
@@ -56,11 +65,20 @@ def encode(dataset: Dataset) -> Encoding:
             notices.append(Notice(variable.name, "rare level treated as missing", reason))
         if len(grouped.names) < 2:
             continue
-        groups[j], forms[j] = grouped, _forms(variable, seen, grouped)
+        groups[j] = grouped = replace(grouped, skip=skipped.get(j))
+        bins[j] = Bins.of(
+            seen, max(RANK_BINS, len(variable.levels)), grouped.cuts if variable.form == "groups" else ()
+        )
+        forms[j] = tuple(_forms(variable, seen, bins[j], grouped))
+        if j in skipped:
+            forms[j] = tuple(replace(term, skip=skipped[j]) for term in forms[j])
+            questions = " or ".join(dataset.variables[q].name for q, _ in skipped[j].answers)
+            reason = f"it is blank after a no to {questions}, and is there taken as {skipped[j].words}"
+            notices.append(Notice(variable.name, "follow-up question", reason))
         if variable.levels and not variable.bins and len(grouped.names) < (grouped.group >= 0).sum():
             reason = f"more than {MOST_SPARSE_LEVELS} levels each hold under {SPARSE:.0%} of people"
             notices.append(Notice(variable.name, "sparse levels merged", reason))
-    return Encoding(forms, groups, tuple(notices))
+    return Encoding(forms, bins, groups, tuple(notices))
 
 
 def all_in_groups(encoding: Encoding, dataset: Dataset) -> Encoding:
@@ -68,29 +86,46 @@ def all_in_groups(encoding: Encoding, dataset: Dataset) -> Encoding:
     groups, forms = dict(encoding.groups), dict(encoding.forms)
     for j, grouped in encoding.groups.items():
         if np.isnan(dataset.values[:, j]).any():
-            groups[j] = replace(grouped, names=(*grouped.names, "(missing)"), gap=len(grouped.names))
+            groups[j] = replace(
+                grouped, names=(*grouped.names, "(missing)"), gap=len(grouped.names), skip=None
+            )
         if dataset.variables[j].form != "line":
             forms[j] = (groups[j],)
-    return Encoding(forms, groups, encoding.notices)
+    return replace(encoding, forms=forms, groups=groups)
 
 
-def _forms(variable: Variable, seen: np.ndarray, groups: Groups) -> tuple[Term, ...]:
-    distinct = 1 + np.count_nonzero(np.diff(seen))
-    if variable.form == "line" and variable.kind != "nominal":
-        return (_line(groups.variable, variable, seen),)
-    if variable.kind in ("binary", "nominal") or variable.bins or variable.form == "groups":
-        return (groups,)
-    if distinct == 2:
-        return (groups,) if variable.levels else (_line(groups.variable, variable, seen),)
-    curved = variable.kind == "numeric" and distinct >= FEWEST_FOR_CURVES
-    others = _curves(groups.variable, seen) if curved else [replace(groups, share=GROUPS_SHARE)]
-    line = replace(_line(groups.variable, variable, seen), share=1 - sum(term.share for term in others))
-    return (line, *others)
+def _forms(variable: Variable, seen: np.ndarray, bins: Bins, groups: Groups) -> list[Term]:
+    j, distinct = groups.variable, len(bins.people)
+    two_levels = bool(variable.levels) and distinct == 2 and variable.form != "line"
+    if variable.kind == "nominal" or two_levels or variable.bins or variable.form == "groups":
+        return [groups]
+    line = _line(j, variable, seen)
+    if variable.form == "line" or distinct == 2:
+        return [line]
+    if (
+        variable.levels
+        or np.count_nonzero(np.diff(seen)) + 1 < FEWEST_FOR_SHAPES
+        or len(seen) < 4 * FEW_PEOPLE
+    ):
+        return [replace(line, share=1 - GROUPS_SHARE), replace(groups, share=GROUPS_SHARE)]
+    if not (tested := shapes(j, seen, bins)):
+        return [line]
+    quoted = [line]
+    if seen[0] > 0 and not (variable.log or variable.per) and _is_skewed(bins):
+        quoted.append(_line(j, replace(variable, log=True), seen))
+    return [*(replace(each, share=0) for each in quoted), *tested]
 
 
-def off_the_mode(values: np.ndarray) -> int:
-    """How many people do not have the commonest value."""
-    return len(values) - int(np.unique(values, return_counts=True)[1].max(initial=0))
+def _is_skewed(bins: Bins) -> bool:
+    """Judged on the bins, so that a few extreme values do not decide."""
+
+    def skewness(values: np.ndarray) -> float:
+        centred = values - np.average(values, weights=bins.people)
+        return (
+            np.average(centred**3, weights=bins.people) / np.average(centred**2, weights=bins.people) ** 1.5
+        )
+
+    return skewness(bins.typical) > max(SKEWED, abs(skewness(np.log(bins.typical))))
 
 
 def _lone_groups(groups: Groups, values: np.ndarray) -> np.ndarray:
@@ -113,7 +148,7 @@ def _scores(variable: Variable) -> tuple[float, ...]:
 
 
 def _line(j: int, variable: Variable, seen: np.ndarray) -> Line:
-    line = Line(j, "line", 1.0, _scores(variable), variable.log)
+    line = Line(variable=j, scores=_scores(variable), log=variable.log)
     values = line.position(seen)
     spread = float(values.std(ddof=1))
     if variable.per == "sd":
@@ -125,70 +160,9 @@ def _line(j: int, variable: Variable, seen: np.ndarray) -> Line:
     return replace(line, per=float(per), centre=float(values.mean()), scale=spread)
 
 
-def _curves(j: int, seen: np.ndarray) -> list[Term]:
-    high_cut, low_cut = _cuts(seen, [0.8]), _cuts(seen, [0.2])
-    terms: list[Term] = [
-        Groups(j, "high", CURVE_SHARES["high"], high_cut, np.arange(2), _bin_names(high_cut), 0)
-    ]
-    if low_cut[0] < high_cut[0]:  # they are one step where most people share a value
-        terms.append(Groups(j, "low", CURVE_SHARES["low"], low_cut, np.arange(2), _bin_names(low_cut), 1))
-    knots = np.unique(seen[np.linspace(0, len(seen) - 1, 41).astype(int)])
-    centiles = (np.searchsorted(seen, knots, "left") + np.searchsorted(seen, knots, "right")) / (
-        2 * len(seen)
-    )
-    if centiles[0] > 0.1 or centiles[-1] < 0.9:  # a heap at one end leaves no room for a U
-        return terms
-    low, middle, high = (_spelled(_rounded(v, seen)) for v in np.interp([0.1, 0.5, 0.9], centiles, knots))
-    return [
-        Distance(j, "U", CURVE_SHARES["U"], knots, centiles, f"at {low} or {high}", f"at {middle}"),
-        *terms,
-    ]
-
-
-def _rounded(value: float, seen: np.ndarray) -> float:
-    """To about a hundredth of the spread, so that a cut point is short and is nobody's exact value."""
-    spread = seen[len(seen) * 3 // 4] - seen[len(seen) // 4] or seen[-1] - seen[0]
-    return round(float(value), 1 - int(np.floor(np.log10(spread / 2))))
-
-
-def _cuts(seen: np.ndarray, centiles: list[float]) -> np.ndarray:
-    """For each centile, the step between sorted values that lies nearest to it."""
-    steps = np.flatnonzero(np.diff(seen)) + 1
-    cuts = set()
-    for centile in centiles:
-        step = steps[np.abs(steps - centile * len(seen)).argmin()]
-        short = _rounded(seen[step], seen)
-        moved = abs(np.searchsorted(seen, short) - step)
-        alone = 0 < np.count_nonzero(seen == short) < FEW_PEOPLE
-        near = moved <= 0.02 * len(seen) and seen[0] < short <= seen[-1]
-        cuts.add(short if near and not alone else _cut_below(step, seen))
-    return np.array(sorted(cuts))
-
-
-def _cut_below(step: int, seen: np.ndarray) -> float:
-    """The value at this step if it is a common one, or else a short number between it and the one before."""
-    before, value = seen[step - 1], seen[step]
-    if np.count_nonzero(seen == value) >= FEW_PEOPLE:
-        return value
-    digits = -int(np.floor(np.log10(value - before)))
-    return next(
-        (c for d in range(digits, digits + 2) if before < (c := round((before + value) / 2, d)) < value),
-        value,
-    )
-
-
-def _spelled(number: float) -> str:
-    return f"{number + 0.0:.12g}"
-
-
-def _bin_names(cuts: np.ndarray) -> tuple[str, ...]:
-    edges = [_spelled(cut) for cut in cuts]
-    return (f"< {edges[0]}", *(f"{low} to < {high}" for low, high in pairwise(edges)), f"≥ {edges[-1]}")
-
-
 def _bins(j: int, variable: Variable, seen: np.ndarray) -> Groups:
-    cuts = np.array(variable.bins) if variable.bins else _cuts(seen, [0.25, 0.5, 0.75])
-    names = _bin_names(cuts)
+    cuts = np.array(variable.bins) if variable.bins else cuts_near(seen, [0.25, 0.5, 0.75])
+    names = bin_names(cuts)
     if variable.levels:  # the cut points are on the scores, and the values are level indices
         cuts = np.searchsorted(_scores(variable), cuts) - 0.5
     people = np.bincount(np.searchsorted(cuts, seen, "right"), minlength=len(names))
@@ -230,4 +204,10 @@ def _groups(
     leaders = np.unique(leader[people > 0])
     group = np.where(people > 0, np.searchsorted(leaders, leader), -1)
     reference = reference if people[reference] else int(people.argmax())
-    return Groups(j, "groups", 1.0, cuts, group, tuple(names[i] for i in leaders), int(group[reference]))
+    return Groups(
+        variable=j,
+        cuts=cuts,
+        group=group,
+        names=tuple(names[i] for i in leaders),
+        reference=int(group[reference]),
+    )

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Protocol, Self
 
 import numpy as np
 from scipy import special
 
 from riskpipe.dataset import Dataset
-from riskpipe.method.model.gaps import Fill
+from riskpipe.method.model.gaps import Fill, Guesses
 from riskpipe.method.model.terms import Key, Term
 from riskpipe.stats.losses import Loss
 from riskpipe.stats.pooling import pool, pool_chi2, pool_roots
@@ -20,6 +21,9 @@ Thresholds = Mapping[Key, float]  # the p-value that each selected term had to r
 
 class FittedModel(Protocol):
     """Estimates are log odds ratios or differences, one for each contrast; NaN where there is none."""
+
+    @property
+    def linear_predictor(self) -> np.ndarray: ...
 
     def p_value(self, term: Term) -> float: ...
 
@@ -40,6 +44,14 @@ def columns_of(terms: Sequence[Term], values: np.ndarray) -> list[np.ndarray]:
     return [term.columns(values) for term in terms]
 
 
+def skipping_answers(terms: Sequence[Term]) -> list[tuple[int, int]]:
+    """Those that the model needs an indicator of, so that a follow-up is judged among the people asked."""
+    inside = {term.variable for term in terms}
+    return sorted(
+        {each for term in terms if term.skip for each in term.skip.answers if each[0] not in inside}
+    )
+
+
 @dataclass(frozen=True)
 class Predictor:
     terms: tuple[Term, ...]
@@ -56,14 +68,17 @@ class Model:
     dataset: Dataset
     terms: tuple[Term, ...]
     fill: Fill
-    x: np.ndarray  # intercept, terms, indicators of gaps; without columns that repeat earlier ones
+    guesses: dict[int, Guesses]  # by the first column of each term with gaps
+    x: np.ndarray  # intercept, terms, indicators of gaps and skips; without columns that repeat earlier ones
     position: np.ndarray  # in `x`, of the intercept and each term's columns; -1 if left out
     confounded: frozenset[Key]  # terms that earlier ones determine in part, and so have no estimate
     regression: Regression
 
     @classmethod
     def fit(cls, dataset: Dataset, terms: Sequence[Term], penalised: bool = True) -> Self:
-        fill, x = Fill.learn(columns_of(terms, dataset.values), len(dataset))
+        fill, x, guesses = Fill.learn(columns_of(terms, dataset.values), len(dataset))
+        if unasked := [dataset.values[:, question] == level for question, level in skipping_answers(terms)]:
+            x = np.vstack([x, unasked])
         gram = x @ x.T
         keep = independent(gram)
         repeated = ~keep & (np.diag(gram) > 1e-9)
@@ -77,13 +92,14 @@ class Model:
             dataset=dataset,
             terms=tuple(terms),
             fill=fill,
+            guesses=guesses,
             x=x,
             position=position,
             confounded=confounded,
             regression=regression,
         )
 
-    @property
+    @cached_property
     def linear_predictor(self) -> np.ndarray:
         return self.regression.beta @ self.x
 
@@ -104,19 +120,50 @@ class Model:
     def _by_contrast(self, term: Term, values: np.ndarray) -> np.ndarray:
         return np.append(values, np.nan)[self.columns(term)] * [c.factor for c in term.contrasts]
 
+    @cached_property
+    def _fill_variances(self) -> dict[int, np.ndarray]:
+        """For each variable with gaps, what the error of its fill adds to every coefficient's variance."""
+        weight, variances = self.dataset.response.residuals(self.linear_predictor)[1], dict[int, np.ndarray]()
+        sensitivity = np.linalg.pinv((self.x * weight) @ self.x.T, hermitian=True)
+        beta = np.append(self.regression.beta, 0)[self.position]
+        for term, span in zip(self.terms, self.fill.spans, strict=True):
+            if span.start in self.guesses:
+                score = self.guesses[span.start].score_variance(beta[span], self.x, weight)
+                added = np.maximum(np.einsum("ab,bc,ac->a", sensitivity, score, sensitivity), 0)
+                # A variable's forms are filled from the same people, so their errors may add up in full.
+                variances[term.variable] = (np.sqrt(variances.get(term.variable, 0)) + np.sqrt(added)) ** 2
+        return variances
+
+    def _inflation(self, term: Term) -> np.ndarray:
+        """For each contrast, its variance over what it would be if the other variables' fills were known."""
+        if not self.guesses:
+            return np.ones(len(term.contrasts))
+        added = sum(each for variable, each in self._fill_variances.items() if variable != term.variable)
+        return np.append(1 + added / np.diag(self.regression.covariance), 1)[self.columns(term)]
+
     def p_value(self, term: Term) -> float:
         tested = [int(column) for column in self.columns(term) if column >= 0]
-        return self.regression.p_value(tested) if tested else 1.0
+        if not tested:
+            return 1.0
+        p_value, inflation = self.regression.p_value(tested), self._inflation(term).mean()
+        if inflation == 1:
+            return p_value
+        return float(
+            special.chdtrc(len(tested), special.chdtri(len(tested), max(p_value, 1e-300)) / inflation)
+        )
 
     def estimates(self, term: Term) -> np.ndarray:
         return np.where(np.isnan(self.errors(term)), np.nan, self._by_contrast(term, self.regression.beta))
 
     def errors(self, term: Term) -> np.ndarray:
-        return np.abs(self._by_contrast(term, np.sqrt(np.diag(self.regression.covariance))))
+        errors = self._by_contrast(term, np.sqrt(np.diag(self.regression.covariance)))
+        return np.abs(errors) * np.sqrt(self._inflation(term))
 
     def intervals(self, term: Term, alpha: float) -> np.ndarray:
+        alphas = 2 * special.ndtr(np.maximum(special.ndtri(alpha / 2) * np.sqrt(self._inflation(term)), -37))
         limits = [
-            self.regression.interval(at, alpha) if at >= 0 else (np.nan, np.nan) for at in self.columns(term)
+            self.regression.interval(at, each) if at >= 0 else (np.nan, np.nan)
+            for at, each in zip(self.columns(term), alphas, strict=True)
         ]
         return np.sort(np.array(limits) * [[c.factor] for c in term.contrasts], axis=1)
 
@@ -136,6 +183,10 @@ class PooledModel:
     """One model on each completed dataset, pooled by Rubin's rules."""
 
     models: tuple[Model, ...]
+
+    @property
+    def linear_predictor(self) -> np.ndarray:
+        return np.mean([model.linear_predictor for model in self.models], axis=0)
 
     def _statistics(self, term: Term) -> np.ndarray:
         return special.chdtri(len(term.contrasts), np.maximum([m.p_value(term) for m in self.models], 1e-300))

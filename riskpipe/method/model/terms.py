@@ -1,11 +1,12 @@
 """A term is one variable in one form: the rule that turns its values into a model's columns."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-Key = tuple[int, str]  # a term's variable and form
+Key = tuple[int, str]  # a term's variable and shape
 
 
 @dataclass(frozen=True)
@@ -15,62 +16,108 @@ class Contrast:
     level: str | None = None
     reference: str | None = None
     per: float | None = None
+    log: bool = False  # `per` is then a factor
     factor: float = 1.0
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
+class Skip:
+    """A follow-up question is not put to those who said no. For them it is not missing, but `blank`."""
+
+    answers: tuple[tuple[int, int], ...]  # each an earlier question, and its level that skips this one
+    blank: float
+    words: str  # what `blank` is
+
+    def rows(self, values: np.ndarray) -> np.ndarray:
+        return np.any([values[:, question] == level for question, level in self.answers], axis=0)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Term(ABC):
     variable: int
     form: str
-    share: float  # of the variable's error budget, which its forms divide between them
+    share: float = 1.0  # its weight among the variable's forms; 0 for one that is quoted but not tested
+    skip: Skip | None = None
 
     @property
     def key(self) -> Key:
-        return self.variable, self.form
+        return self.variable, self.shape
+
+    @property
+    def variables(self) -> list[int]:
+        """Those that it reads."""
+        return [self.variable, *(question for question, _ in (self.skip.answers if self.skip else ()))]
+
+    @property
+    @abstractmethod
+    def shape(self) -> str:
+        """In words, from which it could be fitted again."""
 
     @property
     @abstractmethod
     def contrasts(self) -> list[Contrast]:
         """One for each column."""
 
-    @property
-    def shape(self) -> str:
-        """In words, from which it could be fitted again."""
-        return "a straight line"
-
     @abstractmethod
+    def at(self, column: np.ndarray) -> np.ndarray:
+        """Columns × people from the variable's own values, with NaN in the gaps."""
+
     def columns(self, values: np.ndarray) -> np.ndarray:
-        """Columns × people from a dataset's values, with NaN in the gaps."""
+        column = values[:, self.variable]
+        return self.at(np.where(self.skip.rows(values), self.skip.blank, column) if self.skip else column)
+
+    def missing(self, values: np.ndarray) -> np.ndarray:
+        """Who should have a value, and has none."""
+        gaps = np.isnan(values[:, self.variable])
+        return gaps & ~self.skip.rows(values) if self.skip else gaps
+
+    def within(self, kept: list[int]) -> Self:
+        """For a dataset that holds only these variables."""
+        skip = self.skip and replace(
+            self.skip, answers=tuple((kept.index(q), a) for q, a in self.skip.answers)
+        )
+        return replace(self, variable=kept.index(self.variable), skip=skip)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Line(Term):
-    scores: tuple[float, ...]  # of an ordinal variable's levels
-    log: bool
+    form: str = "line"
+    scores: tuple[float, ...] = ()  # of an ordinal variable's levels
+    log: bool = False
     per: float = 1.0
     centre: float = 0.0
     scale: float = 1.0
 
     @property
-    def contrasts(self) -> list[Contrast]:
-        return [Contrast(per=self.per, factor=(np.log(self.per) if self.log else self.per) / self.scale)]
+    def shape(self) -> str:
+        return "a line in its logarithm" if self.log else "a straight line"
 
-    def columns(self, values: np.ndarray) -> np.ndarray:
-        return (self.position(values[:, self.variable])[None] - self.centre) / self.scale
+    @property
+    def contrasts(self) -> list[Contrast]:
+        step = np.log(self.per) if self.log else self.per
+        return [Contrast(per=self.per, log=self.log, factor=step / self.scale)]
+
+    def at(self, column: np.ndarray) -> np.ndarray:
+        return (self.position(column)[None] - self.centre) / self.scale
 
     def position(self, column: np.ndarray) -> np.ndarray:
         if self.scores:
             column = np.interp(column, np.arange(len(self.scores)), self.scores)
-        return np.log(column) if self.log else column
+        return np.log(np.where(column > 0, column, np.nan)) if self.log else column
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Groups(Term):
+    form: str = "groups"
     cuts: np.ndarray  # between bins; a value on one belongs to the bin above
     group: np.ndarray  # of each bin; -1 where nobody was seen, which then counts as a gap
     names: tuple[str, ...]
     reference: int
     gap: int = -1  # the group that gaps form, if they do
+
+    @property
+    def shape(self) -> str:
+        return f"a step ({self.names[1]})" if self.form == "step" else "its levels"
 
     @property
     def others(self) -> list[int]:
@@ -80,42 +127,42 @@ class Groups(Term):
     def contrasts(self) -> list[Contrast]:
         return [Contrast(self.names[group], self.names[self.reference]) for group in self.others]
 
-    @property
-    def shape(self) -> str:
-        return f"groups ({', '.join(self.names)})"
-
     def codes(self, values: np.ndarray) -> np.ndarray:
-        """Each person's group, or -1."""
-        column = values[:, self.variable]
-        return np.where(np.isnan(column), self.gap, self.group[np.searchsorted(self.cuts, column, "right")])
+        """Each person's group as recorded, or -1."""
+        return self._codes(values[:, self.variable])
 
-    def columns(self, values: np.ndarray) -> np.ndarray:
-        codes = self.codes(values)
+    def at(self, column: np.ndarray) -> np.ndarray:
+        codes = self._codes(column)
         return np.where(codes < 0, np.nan, codes == np.array(self.others)[:, None])
 
+    def _codes(self, column: np.ndarray) -> np.ndarray:
+        return np.where(np.isnan(column), self.gap, self.group[np.searchsorted(self.cuts, column, "right")])
 
-@dataclass(frozen=True, eq=False)
-class Distance(Term):
-    """A U or an arch: distance from the median in centiles, scaled to be 1 at the 10th and the 90th."""
 
-    knots: np.ndarray
-    centiles: np.ndarray
-    ends: str
-    middle: str
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Ranked(Term):
+    """A function of a measurement's rank, and so of neither its scale nor its extreme values."""
+
+    cuts: np.ndarray  # between narrow bins
+    heights: np.ndarray  # of each bin
+    contrast: Contrast
+    words: str
+
+    @property
+    def shape(self) -> str:
+        return self.words
 
     @property
     def contrasts(self) -> list[Contrast]:
-        return [Contrast(self.ends, self.middle)]
+        return [self.contrast]
 
-    @property
-    def shape(self) -> str:
-        return "the distance from its median, in centiles"
-
-    def columns(self, values: np.ndarray) -> np.ndarray:
-        return np.abs(np.interp(values[:, self.variable], self.knots, self.centiles) - 0.5)[None] / 0.4
+    def at(self, column: np.ndarray) -> np.ndarray:
+        return np.where(np.isnan(column), np.nan, self.heights[np.searchsorted(self.cuts, column, "right")])[
+            None
+        ]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Product(Term):
     """An interaction: every column of one term times every column of another."""
 
@@ -124,13 +171,20 @@ class Product(Term):
 
     @classmethod
     def of(cls, first: Term, second: Term) -> "Product":
-        return cls(first.variable, f"{first.form} × {second.key}", 1.0, first, second)
+        return cls(variable=first.variable, form="product", first=first, second=second)
+
+    @property
+    def shape(self) -> str:
+        return f"{self.first.shape} × {self.second.key}"
 
     @property
     def contrasts(self) -> list[Contrast]:
         return [
             Contrast(factor=a.factor * b.factor) for a in self.first.contrasts for b in self.second.contrasts
         ]
+
+    def at(self, column: np.ndarray) -> np.ndarray:
+        raise TypeError("a product needs both of its variables")
 
     def columns(self, values: np.ndarray) -> np.ndarray:
         return (self.first.columns(values)[:, None] * self.second.columns(values)).reshape(-1, len(values))

@@ -48,12 +48,18 @@ def redundancy(codes: np.ndarray, threshold: float, runner: Runner) -> Redundanc
     )
 
 
+def close_v(codes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Cramér's V between two sets of variables, or 0 where it is weak or may be chance."""
+    v, p = association.cramers_v(codes, others)
+    return np.where((v >= WEAKEST_PAIR) & (p <= CHANCE), v, 0)
+
+
 def _close_pairs(
     codes: np.ndarray, chunks: tuple[np.ndarray, ...], _: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     rows, columns = chunks
-    v, p = association.cramers_v(codes[rows], codes[columns])
-    i, j = np.nonzero((v >= WEAKEST_PAIR) & (p <= CHANCE) & (rows[:, None] < columns))
+    v = close_v(codes[rows], codes[columns])
+    i, j = np.nonzero(v * (rows[:, None] < columns))
     return rows[i], columns[j], v[i, j]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from riskpipe.dataset import Dataset
 from riskpipe.method.model.encoding import Encoding
-from riskpipe.method.model.terms import Line
+from riskpipe.method.model.terms import Groups
 
 TREND_SHARE = 0.7
 
@@ -28,7 +28,7 @@ def screen(dataset: Dataset, encoding: Encoding, candidates: list[int]) -> Scree
     response = dataset.response
     tests, p_values, trends = [], [], []
     for j in candidates:
-        codes, usual = encoding.groups[j].codes(dataset.values), encoding.forms[j][0]
+        codes, usual = encoding.groups[j].codes(dataset.values), encoding.tested(j)[0]
         seen = codes >= 0
         test, p_value = response.take(seen).group_test(codes[seen])
         tests.append(test)
@@ -36,7 +36,7 @@ def screen(dataset: Dataset, encoding: Encoding, candidates: list[int]) -> Scree
         seen = ~np.isnan(dataset.values[:, j])
         trends.append(
             response.take(seen).trend_test(usual.columns(dataset.values)[0, seen])
-            if isinstance(usual, Line)
+            if not isinstance(usual, Groups)
             else np.nan
         )
     return Screen(tests, np.array(p_values), np.array(trends))

@@ -11,7 +11,7 @@ from riskpipe.dataset import Dataset
 from riskpipe.method.model.encoding import Encoding
 from riskpipe.method.model.terms import Term
 from riskpipe.method.ranking.matrix import Matrix, hot_deck
-from riskpipe.method.verdicts.search import adjustment_terms
+from riskpipe.method.verdicts.adjustment import adjustment_terms
 from riskpipe.runner import Runner
 from riskpipe.stats.losses import Loss
 from riskpipe.stats.regression import independent

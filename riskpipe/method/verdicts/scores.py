@@ -1,51 +1,126 @@
-"""Score tests of many terms at once. They are rough, and only choose which terms are worth a full fit."""
+"""Score tests of every form of every variable, from one pass over their bins.
 
+They need no fit of their own, and choose what is worth one.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy import special
 
-from riskpipe.method.model.fitting import Model
+from riskpipe.dataset import Dataset
+from riskpipe.method.model.cuts import Bins
+from riskpipe.method.model.encoding import Encoding
+from riskpipe.method.model.fitting import Model, skipping_answers
 from riskpipe.method.model.terms import Term
+from riskpipe.stats.combining import cauchy
+from riskpipe.stats.compiled import kernel
+
+REDUNDANT = 1e-4  # a form with less of its variance left is in the model already
+
+
+@dataclass(frozen=True)
+class Scores:
+    """For adding each of one variable's tested forms to a model."""
+
+    forms: list[Term]
+    p_values: np.ndarray
+    harmful: bool  # the direction of the first form
+
+    @property
+    def shares(self) -> np.ndarray:
+        return np.array([term.share for term in self.forms])
+
+    @property
+    def p_value(self) -> float:
+        return cauchy(self.p_values, self.shares)
+
+
+@dataclass(frozen=True)
+class Binned:
+    """One variable as each person's bin, and its tested forms as a value for each bin."""
+
+    forms: list[Term]
+    codes: np.ndarray  # the last is a gap
+    columns: np.ndarray  # of all the forms × bins
+    seen: np.ndarray  # the bins that are no gap
+
+    @classmethod
+    def of(cls, column: np.ndarray, bins: Bins, forms: list[Term]) -> Self:
+        codes = np.where(np.isnan(column), len(bins.typical), np.searchsorted(bins.cuts, column, "right"))
+        columns = np.vstack([term.at(bins.typical) for term in forms])
+        seen = np.flatnonzero(~np.isnan(columns[0]))
+        return cls(forms, codes.astype(np.min_scalar_type(len(bins.typical))), columns[:, seen], seen)
+
+    def scores(self, parts: np.ndarray) -> Scores:
+        totals = _totals(self.codes, parts, self.seen[-1] + 1)[self.seen]
+        (residual, weight, third), model = totals.T[:3], totals[:, 3:]
+        centred = self.columns - (self.columns @ weight / weight.sum())[:, None]
+        # The people measured may have more events than the model expects of them, or fewer.
+        surplus = max(1 + residual.sum() * third.sum() / weight.sum() ** 2, 0.2)
+        score, explained, whole = centred @ residual, centred @ model, centred**2 @ weight + 1e-300
+        left = whole - (explained**2).sum(axis=1)
+        if len(centred) == len(self.forms):
+            z = np.where(left > REDUNDANT * whole, score / np.sqrt(np.abs(left) * surplus + 1e-300), 0)
+            p_values = special.chdtrc(1, _likelihood_ratio(z, centred**3 @ third / whole**1.5 / surplus**0.5))
+            return Scores(self.forms, p_values, bool(score[0] > 0))
+        information = (centred * weight) @ centred.T - explained @ explained.T + np.diag(REDUNDANT * whole)
+        widths = np.array([len(term.contrasts) for term in self.forms])
+        owns = [slice(end - width, end) for end, width in zip(widths.cumsum(), widths, strict=True)]
+        statistics = [score[own] @ np.linalg.solve(information[own, own], score[own]) for own in owns]
+        return Scores(self.forms, special.chdtrc(widths, np.abs(statistics) / surplus), bool(score[0] > 0))
 
 
 @dataclass(frozen=True)
 class Scorer:
-    terms: list[Term]
-    x: np.ndarray  # every term's columns, centred, with 0 in the gaps
-    starts: np.ndarray
-    widths: np.ndarray
+    variables: dict[int, Binned]
 
     @classmethod
-    def of(cls, terms: list[Term], values: np.ndarray) -> Self:
-        widths = np.array([len(term.contrasts) for term in terms], int)
-        starts = widths.cumsum() - widths
-        x = np.zeros((widths.sum(), len(values)), np.float32)
-        for term, start, width in zip(terms, starts, widths, strict=True):
-            columns = term.columns(values)
-            seen = ~np.isnan(columns[0])
-            np.subtract(
-                columns, columns[:, seen].mean(axis=1)[:, None], out=x[start : start + width], where=seen
-            )
-        return cls(terms, x, starts, widths)
+    def of(cls, dataset: Dataset, encoding: Encoding) -> Self:
+        return cls(
+            {j: Binned.of(dataset.values[:, j], encoding.bins[j], encoding.tested(j)) for j in encoding.forms}
+        )
 
-    def p_values(self, model: Model) -> dict[Term, float]:
-        """For adding each term to the model."""
-        residual, weight = model.dataset.response.residuals(model.linear_predictor)
+    def scores(self, model: Model, variables: Iterable[int]) -> dict[int, Scores]:
+        response, eta = model.dataset.response, model.linear_predictor
+        residual, weight = response.residuals(eta)
         root = np.sqrt(np.maximum(weight, 1e-12 * weight.max()))
-        basis, residual = np.linalg.qr((model.x * root).T)[0], residual / root
-        residual -= basis @ (residual @ basis)
-        products = (self.x @ (np.c_[residual, basis] * root[:, None]).astype(np.float32)).astype(float)
-        score, explained, weight = products[:, 0], products[:, 1:], (root**2).astype(np.float32)
-        total = (
-            1.0001 * np.einsum("kn,kn,n->k", self.x, self.x, weight) + 1e-9 * weight.max()
-        )  # slack for single precision
-        variance = np.abs(total - (explained**2).sum(axis=1))
-        statistics = (score**2 / variance)[self.starts]
-        for i in np.flatnonzero(self.widths > 1):
-            own = slice(self.starts[i], self.starts[i] + self.widths[i])
-            information = (self.x[own] * weight) @ self.x[own].T - explained[own] @ explained[own].T
-            np.fill_diagonal(information, variance[own])
-            statistics[i] = score[own] @ np.linalg.solve(information, score[own])
-        return dict(zip(self.terms, special.chdtrc(self.widths, np.abs(statistics)), strict=True))
+        basis = np.linalg.qr((model.x * root).T)[0]
+        residual = residual - root * (
+            basis @ (residual / root @ basis)
+        )  # which a penalised fit leaves undone
+        parts = np.column_stack([residual, root**2, weight * response.skew(eta), basis * root[:, None]])
+        parts = np.ascontiguousarray(parts)
+        # The model has an indicator of whoever skipped a follow-up, and the question would take its place.
+        questions = {question for question, _ in skipping_answers(model.terms)}
+        return {
+            j: _by_fitting(model, self.variables[j].forms)
+            if j in questions
+            else self.variables[j].scores(parts)
+            for j in variables
+        }
+
+
+def _by_fitting(model: Model, forms: list[Term]) -> Scores:
+    fits = [Model.fit(model.dataset, [*model.terms, term]) for term in forms]
+    p_values = [fit.p_value(term) for fit, term in zip(fits, forms, strict=True)]
+    return Scores(forms, np.array(p_values), bool(fits[0].estimates(forms[0])[0] > 0))
+
+
+@kernel
+def _totals(codes: np.ndarray, parts: np.ndarray, bins: int) -> np.ndarray:
+    totals = np.zeros((bins + 1, parts.shape[1]))
+    for person, code in enumerate(codes):
+        for part in range(parts.shape[1]):
+            totals[min(code, bins), part] += parts[person, part]
+    return totals
+
+
+def _likelihood_ratio(z: np.ndarray, skewness: np.ndarray) -> np.ndarray:
+    """With few events z² misleads, so the score is taken for a Poisson count with this skewness."""
+    excess = np.maximum(z * skewness, -1)
+    small = np.abs(excess) < 1e-3
+    ratio = 2 * (special.xlog1py(1 + excess, excess) - excess) / np.where(small, 1, excess) ** 2
+    return z**2 * np.where(small, 1, ratio)

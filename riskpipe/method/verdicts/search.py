@@ -5,47 +5,45 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from riskpipe.dataset import Dataset
-from riskpipe.method.model.encoding import Encoding
-from riskpipe.method.model.fitting import Model, Modeller
+from riskpipe.method.model.fitting import FittedModel, Model, Modeller
 from riskpipe.method.model.terms import Key, Term
-from riskpipe.method.verdicts.scores import Scorer
-from riskpipe.runner import Runner, batches
+from riskpipe.method.verdicts.adjustment import missing_curve
+from riskpipe.method.verdicts.scores import Scorer, Scores
+from riskpipe.stats.combining import cauchy
 
 PLAIN = 0.05  # the ordinary significance level, which nothing that is claimed may miss
 LOOK_AHEAD = 5  # a candidate may enter on the strength of this many findings still to come
-NEAR = 10  # a score test within this factor of the threshold earns a full fit
-FULL_FITS = 12  # at each step, of the terms with the best score tests
+NEAR = 5  # a score test within this factor of what it must beat earns a full fit
 PEOPLE_A_COLUMN = 2  # of the rarer class; a larger model could fit anything
-CURVED = 0.002  # the p-value from which a variable in the model gets a further form
+ABOUT_AS_GOOD = 6.0  # a fit whose χ² is within this of another's: a likelihood ratio of 20
 
 
 @dataclass(frozen=True)
 class Test:
-    term: Term
-    raw: float  # the p-value of this form
-    weight: float  # this test's part of the error budget, where an equal part is 1
-
-    @property
-    def p_value(self) -> float:
-        """Having paid for the choice of form."""
-        return min(self.raw / self.term.share, 1.0)
+    term: Term  # the form to quote
+    raw: float  # the p-value of that form alone
+    p_value: float  # of the variable, in all its forms together
+    weight: float  # its part of the error budget, where an equal part is 1
 
     @property
     def weighted(self) -> float:
-        return self.raw / self.weight
+        return self.p_value / self.weight
+
+    @property
+    def choice(self) -> float:
+        """The factor on a significance level that allows for the choice of form."""
+        return min(self.raw / self.p_value, 1.0) if self.p_value > 1e-290 else self.term.share or 1.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Search:
     modeller: Modeller
+    scorer: Scorer
     forced: tuple[Term, ...]  # the confounders and the prespecified exposures
     forms: dict[int, tuple[Term, ...]]  # of each candidate
-    weights: dict[Key, np.ndarray]
+    weights: dict[int, np.ndarray]  # of each candidate, for a protective and for a harmful effect
     fdr: float
-    # Further forms of variables in the model. A variable whose shape is wrong is only partly adjusted for,
-    # and in a large cohort its correlates would then look like risk factors.
-    curves: tuple[Term, ...] = ()
+    curves: tuple[Term, ...] = ()  # further forms of variables in the model, which adjust the others
 
     def threshold(self, findings: int) -> float:
         """The weighted p-value that each of this many findings must reach."""
@@ -56,116 +54,115 @@ class Search:
         return min(self.threshold(findings) * test.weight, PLAIN)
 
     def curved(self, terms: Sequence[Term]) -> tuple[Term, ...]:
-        variables = {term.variable for term in terms}
-        return (*terms, *(curve for curve in self.curves if curve.variable in variables))
+        variables, keys = {term.variable for term in terms}, {term.key for term in terms}
+        return (
+            *terms,
+            *(each for each in self.curves if each.variable in variables and each.key not in keys),
+        )
+
+    def without(self, variable: int, beside: Sequence[Term]) -> tuple[Term, ...]:
+        return self.curved([other for other in (*self.forced, *beside) if other.variable != variable])
 
     def around(self, term: Term, beside: Sequence[Term]) -> tuple[Term, ...]:
         """The model that tests a term: the other variables with their curves, and then the term."""
-        return (
-            *self.curved([other for other in (*self.forced, *beside) if other.variable != term.variable]),
-            term,
-        )
+        return (*self.without(term.variable, beside), term)
 
-    def test(self, term: Term, beside: Sequence[Term]) -> Test:
-        model = self.modeller.fit(self.around(term, beside))
-        harmful = model.estimates(term)[0] > 0
-        return Test(term, model.p_value(term), float(self.weights[term.key][int(harmful)]))
+    def run(self) -> tuple[list[Test], tuple[Term, ...]]:
+        """The supported tests, strongest first, and the curves."""
+        search, entered = self._forward()
+        supported = search._backward(entered)
+        inside = {term.variable for term in (*self.forced, *(test.term for test in supported))}
+        return supported, tuple(curve for curve in search.curves if curve.variable in inside)
 
-    def best(self, terms: Sequence[Term], beside: Sequence[Term]) -> Test:
-        return min((self.test(term, beside) for term in terms), key=lambda test: test.weighted)
-
-    def run(self, encoding: Encoding) -> tuple[list[Test], tuple[Term, ...]]:
-        """The supported tests, and the curves.
-
-        Candidates are added while they come near the threshold; then the weakest goes until the rest pass.
-        """
-        search, terms = self._forward(encoding)
-        while terms:
-            tests = sorted((search.test(term, terms) for term in terms), key=lambda test: test.weighted)
-            failing = [test for test in tests if test.raw > self.level(test, len(terms))]
-            if not failing:
-                inside = {term.variable for term in (*self.forced, *terms)}
-                return tests, tuple(curve for curve in search.curves if curve.variable in inside)
-            terms.remove(failing[-1].term)
-        return [], search.curved(self.forced)[len(self.forced) :]
-
-    def _forward(self, encoding: Encoding) -> tuple["Search", list[Term]]:
+    def _forward(self) -> tuple["Search", list[Term]]:
         """Add the strongest candidate while it comes near the threshold, keeping the model's shapes right."""
         dataset = self.modeller.dataset
-        scorer = Scorer.of([term for forms in encoding.forms.values() for term in forms], dataset.values)
         most_columns = dataset.response.information // PEOPLE_A_COLUMN
         search, entered, tried = self, list[Term](), set[Key]()
         while sum(len(term.contrasts) for term in (*entered, *search.curves)) < most_columns:
             model = Model.fit(dataset, search.curved([*self.forced, *entered]))
-            scores = scorer.p_values(model)
-            if curve := _missing_curve(model, scores, tried):
+            if curve := missing_curve(model, self.scorer, tried):
                 search = replace(search, curves=(*search.curves, curve))
                 continue
-            threshold = min(self.threshold(len(entered) + LOOK_AHEAD), self.fdr)
-            promising = self._promising(model, scores, threshold)
-            if not promising or (strongest := search._next(promising, entered)).weighted > threshold:
+            outside = sorted(self.forms.keys() - {term.variable for term in entered})
+            strongest = search._strongest(self.scorer.scores(model, outside), entered)
+            if strongest is None:
                 break
             entered.append(strongest.term)
         return search, entered
 
-    def _promising(self, model: Model, scores: dict[Term, float], threshold: float) -> list[Term]:
-        """The forms of candidates outside the model whose score tests make them worth a full fit."""
-        outside = self.forms.keys() - {term.variable for term in model.terms}
-        weighted = {t: p / self.weights[t.key].max() for t, p in scores.items() if t.variable in outside}
-        near = [term for term, p in weighted.items() if p <= NEAR * threshold]
-        return sorted(near, key=weighted.__getitem__)[:FULL_FITS]
+    def _strongest(self, scores: dict[int, Scores], beside: list[Term]) -> Test | None:
+        """The candidate that should enter next, if any comes near enough."""
+        findings, strongest = len(beside) + LOOK_AHEAD, None
+        to_beat = min(self.threshold(findings), self.fdr)
+        rough = {j: self.rough_test(each).weighted for j, each in scores.items()}
+        for j in sorted(rough, key=rough.__getitem__):
+            if rough[j] > NEAR * to_beat:
+                break
+            test = self.full_test(scores[j], beside, findings)
+            if test.weighted < to_beat:
+                strongest, to_beat = test, test.weighted
+            # A robust p-value says whether a term is real, but not which fits best. The score test does.
+            if self.modeller.dataset.response.has_robust_tests and to_beat <= self.threshold(1):
+                break
+        return strongest
 
-    def _next(self, promising: Sequence[Term], beside: Sequence[Term]) -> Test:
-        """A robust p-value says whether a term is real, but not which fits best: a skewed predictor's line
-        has few degrees of freedom. So of those that pass the strictest threshold, the best score test
-        enters."""
-        tests = [self.test(term, beside) for term in promising]
-        robust = self.modeller.dataset.response.has_robust_tests
-        clear = [test for test in tests if robust and test.weighted <= self.threshold(1)]
-        return clear[0] if clear else min(tests, key=lambda test: test.weighted)
+    def _backward(self, terms: list[Term]) -> list[Test]:
+        """Remove the weakest until the rest pass in their joint model, each in its quoted form."""
+        requoted = 0
+        while True:
+            tests = sorted(
+                (self.test(term.variable, terms, len(terms)) for term in terms), key=lambda t: t.weighted
+            )
+            failing = [test.term.variable for test in tests if test.p_value > self.level(test, len(terms))]
+            if failing:
+                terms = [term for term in terms if term.variable != failing[-1]]
+            elif {test.term for test in tests} != set(terms) and requoted < 3:
+                terms, requoted = [test.term for test in tests], requoted + 1
+            else:
+                return tests
 
+    def test(self, variable: int, beside: Sequence[Term], findings: int) -> Test:
+        """Of a candidate, beside the other variables of `beside`, as one of so many findings."""
+        forms = self.scorer.variables[variable].forms
+        if len(forms) == 1:
+            return self.full_test(Scores(forms, np.ones(1), True), beside, findings)
+        model = Model.fit(self.modeller.dataset, self.without(variable, beside))
+        return self.full_test(self.scorer.scores(model, [variable])[variable], beside, findings)
 
-def _missing_curve(model: Model, scores: dict[Term, float], tried: set[Key]) -> Term | None:
-    """A further form, not yet `tried`, of a variable in the model, if one adds to it."""
-    inside = {term.variable for term in model.terms}
-    tried |= {term.key for term in model.terms}
-    for term in sorted(scores, key=scores.__getitem__):
-        if scores[term] <= CURVED and term.variable in inside and term.key not in tried:
-            tried.add(term.key)
-            if model.p_value_of_adding(term) <= CURVED:
-                return term
-    return None
+    def rough_test(self, scores: Scores) -> Test:
+        best = int((scores.p_values / scores.shares).argmin())
+        weight = self._weight(scores.forms[0].variable, best == 0, scores.harmful)
+        return Test(scores.forms[best], float(scores.p_values[best]), scores.p_value, weight)
 
+    def full_test(self, scores: Scores, beside: Sequence[Term], findings: int) -> Test:
+        """The main form and the best of the others are fitted. The rest keep their distance from that one."""
+        forms, p_values = scores.forms, np.maximum(scores.p_values, 1e-300)
+        fitted = [0, 1 + int(p_values[1:].argmin())] if len(forms) > 1 else [0]
+        models = {at: self.modeller.fit(self.around(forms[at], beside)) for at in fitted}
+        exact = {at: max(model.p_value(forms[at]), 1e-300) for at, model in models.items()}
+        p_values = np.minimum(p_values / p_values[fitted[-1]] * exact[fitted[-1]], 1)
+        p_values[0] = exact[0]
+        best = min(fitted, key=lambda at: exact[at] / forms[at].share)
+        if len(fitted) > 1 and exact[best] <= self.threshold(1) / 100:  # far past the threshold, fit decides
+            best = fitted[-1] if self._gain(models[0], models[fitted[-1]]) > ABOUT_AS_GOOD else 0
+        weight = self._weight(forms[0].variable, best == 0, bool(models[0].estimates(forms[0])[0] > 0))
+        test = Test(forms[best], exact[best], cauchy(p_values, scores.shares), weight)
+        return self._as_a_line(test, models[best], beside, findings) or test
 
-def forced_terms(dataset: Dataset, encoding: Encoding) -> tuple[Term, ...]:
-    """An ordinal exposure is reported by level, unless the study asks for its slope."""
-    terms = encoding.usual(dataset.having("adjusted for"))
-    for j in encoding.among(dataset.having("prespecified")):
-        variable = dataset.variables[j]
-        by_level = variable.kind == "ordinal" and variable.per is None and variable.form == "any"
-        terms.append(encoding.groups[j] if by_level else encoding.forms[j][0])
-    return tuple(terms)
+    def _as_a_line(self, test: Test, best: FittedModel, beside: Sequence[Term], findings: int) -> Test | None:
+        """The same test in the measurement's own units, where a line fits and bears the verdict out."""
+        level, lines = self.level(test, findings), [t for t in self.forms[test.term.variable] if not t.share]
+        models = {line: self.modeller.fit(self.around(line, beside)) for line in lines}
+        for line in sorted(lines, key=lambda line: self._gain(models[line], best)):
+            raw = models[line].p_value(line)
+            if self._gain(models[line], best) <= ABOUT_AS_GOOD and (raw <= level or test.p_value > level):
+                return replace(test, term=line, raw=raw)
+        return None
 
+    def _gain(self, model: FittedModel, other: FittedModel) -> float:
+        return self.modeller.dataset.response.gain(model.linear_predictor, other.linear_predictor)
 
-def adjustment_terms(dataset: Dataset, encoding: Encoding) -> tuple[Term, ...]:
-    """The forced variables with their curves, as the search would begin with them."""
-    forced = forced_terms(dataset, encoding)
-    own = replace(encoding, forms={term.variable: encoding.forms[term.variable] for term in forced})
-    return (*forced, *Search(Modeller(dataset), forced, {}, {}, PLAIN).run(own)[1])
-
-
-def added_tests(
-    search: Search, supported: list[Test], variables: list[int], runner: Runner
-) -> dict[int, Test]:
-    """Each variable's test: within the supported model, or added to it alone."""
-    tests = {test.term.variable: test for test in supported}
-    outside = [j for j in variables if j not in tests]
-    shared = (search, [test.term for test in supported])
-    for part in runner.map("tests", _added, shared, batches(outside, 10)):
-        tests |= {test.term.variable: test for test in part}
-    return {j: tests[j] for j in variables}
-
-
-def _added(shared: tuple[Search, list[Term]], variables: Sequence[int], _: np.random.Generator) -> list[Test]:
-    search, beside = shared
-    return [search.best(search.forms[j], beside) for j in variables]
+    def _weight(self, variable: int, has_direction: bool, harmful: bool) -> float:
+        weights = self.weights[variable]
+        return float(weights[int(harmful)] if has_direction else weights.mean())

@@ -106,7 +106,7 @@ def _methods(results: Results, words: Words) -> list[str]:
     if not results.summary["candidates"]:
         return [
             f"Estimates came from {model}. A further form of an adjustment variable was added where that "
-            f"improved the fit at p ≤ {curves:g}.",
+            f"improved the fit at p ≤ {curves:g}.{method['skewed']}",
             *further,
         ]
     weighting = (
@@ -115,17 +115,19 @@ def _methods(results: Results, words: Words) -> list[str]:
         if words.has_events
         else ""
     )
+    ranked = "rankings" in results.tables
+    suggestive = f" Those on the shortlist{significant} are called suggestive." if ranked else ""
     return [
-        f"Verdicts came from a separate search of all the candidates, by {model}. A categorical predictor "
-        f"was tested whole. {method['forms']} "
+        f"Verdicts came from a {'separate ' if ranked else ''}search of all the candidates, by {model}. "
+        f"A categorical predictor was tested whole. {method['forms']} "
         "Candidates were added in order of evidence, and the weakest then removed until all that remained "
         f"met the Benjamini–Hochberg criterion in their joint model, at a false discovery rate of {rate} "
         f"counted over all {count(results.summary['candidates'])} candidates (Benjamini and Hochberg "
         f"1995).{weighting} {held_back} of the error budget was held back, as a margin. We call those that "
         f"remained{significant} supported. To adjust fully for a variable in the "
-        f"model, a further form of it was added where that improved the fit at p ≤ {curves:g}. Every other "
-        f"candidate was tested by adding it alone to that model; those on the shortlist{significant} are "
-        "called suggestive.",
+        f"model, a further form of it was added where that improved the fit at p ≤ {curves:g}."
+        f"{method['skewed']} Every other "
+        f"candidate was tested by adding it alone to that model{method['far_candidates']}.{suggestive}",
         *further,
         "Estimates of selected predictors were corrected for the winner's curse, by weighing the mean of the "
         "conditional likelihood (Ghosh et al. 2008) against the plain estimate (Zhong and Prentice 2008), "
@@ -156,8 +158,8 @@ DEFAULT = Profile(
     missing_is_no_finding="It earns no rank and makes no finding.",
     all_findings_hold="Every supported finding holds in each sensitivity analysis that could be done.",
     ranking_purpose="These stages answer a looser question than the verdicts do: what looks most promising?",
-    candidate_p="p is from the final model, with the predictor added if it is not there. It pays for the "
-    "choice of form, so it can exceed the p beside the estimate.",
+    candidate_p="p is from the final model, with the predictor added if it is not there. It allows for the "
+    "choice of form, so it can differ from the p beside the estimate.",
     why_one_fails="too few people, or other terms that determine it",
     why_some_fail="too few people, or other terms fix them",
     verdict=_verdict,

@@ -9,6 +9,8 @@ from riskpipe.results.saved import Results
 FORMS = {
     "line": "trend",
     "groups": "levels",
+    "ranks": "trend in ranks",
+    "V": "V or arch",
     "high": "highest fifth",
     "low": "lowest fifth",
     "U": "U or arch",
@@ -16,40 +18,40 @@ FORMS = {
 
 
 def section(results: Results, words: Words) -> Section:
-    tables = results.tables
-    ranks = tables["rankings"]
-    extra = {
-        "screen": tables["univariate"].set_index("variable").p_value,
-        "frequency": tables["stability"].set_index("variable").frequency,
-        "trees": ranks[ranks.voter == "trees"].set_index("variable")["rank"],
+    table = results.tables["factors"]
+    p, q = words.profile.test_headings
+    columns = {
+        "Predictor": table.variable.map(words.name),
+        "Column": ["" if words.name(name) == name else name for name in table.variable],
+        "Verdict": [
+            ": ".join(filter(None, [words.verdict(row.verdict), text(row.reason)]))
+            for row in table.itertuples()
+        ],
+        "Best form": [FORMS.get(text(form), text(form)) for form in table.form],
+        p: map(p_value, table.p_value),
+        q: map(p_value, table.q_value),
     }
-    table = tables["factors"].join(pd.DataFrame(extra), on="variable")
-    sizes = table.block.value_counts()
-    blocks = set(sizes.index[sizes > 1])
-    rows = [
-        Row(
-            [
-                words.name(row.variable),
-                "" if words.name(row.variable) == row.variable else row.variable,
-                ": ".join(filter(None, [words.verdict(row.verdict), text(row.reason)])),
-                FORMS.get(text(row.form), text(row.form)),
-                p_value(row.p_value),
-                p_value(row.q_value),
-                fixed(row.borda_rank, 0),
-                p_value(row.screen),
-                percent(row.frequency),
-                fixed(row.trees, 0),
-                fixed(row.block, 0) if row.block in blocks else "",
-            ]
-        )
-        for row in table.itertuples()
-    ]
-    tests = words.profile.test_headings
-    columns = ["Predictor", "Column", "Verdict", "Best form", *tests, "Consensus rank", "Screen p"]
-    columns += ["LASSO selects", "Trees' rank", "Block"]
-    note = (
-        f"{words.profile.candidate_p} Predictors with the same block number carry much the same information."
-    )
+    note = words.profile.candidate_p
+    if "rankings" in results.tables:
+        columns |= _ranks(results.tables)
+        note += " Predictors with the same block number carry much the same information."
+    rows = [Row(cells) for cells in zip(*columns.values(), strict=True)]
     caption = "Every predictor, and what happened to it. Select a heading to sort by it."
-    listed = Table("Predictors", caption, columns, rows, [note], text_columns=range(4), searchable=True)
+    listed = Table("Predictors", caption, list(columns), rows, [note], text_columns=range(4), searchable=True)
     return Section("All predictors", [listed], in_word=False)
+
+
+def _ranks(tables: dict[str, pd.DataFrame]) -> dict[str, list[str]]:
+    factors, trees = tables["factors"], tables["rankings"].query("voter == 'trees'")
+
+    def column(table: pd.DataFrame, name: str) -> pd.Series:
+        return table.set_index("variable")[name].reindex(factors.variable)
+
+    shared = factors.block.duplicated(keep=False) & factors.block.notna()
+    return {
+        "Consensus rank": [fixed(rank, 0) for rank in factors.borda_rank],
+        "Screen p": list(map(p_value, column(tables["univariate"], "p_value"))),
+        "LASSO selects": list(map(percent, column(tables["stability"], "frequency"))),
+        "Trees' rank": [fixed(rank, 0) for rank in column(trees, "rank")],
+        "Block": [fixed(block, 0) if each else "" for block, each in zip(factors.block, shared, strict=True)],
+    }

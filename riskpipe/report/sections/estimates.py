@@ -11,7 +11,17 @@ from riskpipe.report.lookups import by_verdict, estimates, further_terms, having
 from riskpipe.report.words import HIDDEN, Words, capital, count, listing, p_value
 from riskpipe.results.saved import Results
 
-SHAPES = ("high", "low", "U")
+IN_ONE_ROW = ("ranks", "hinge", "V", "U")  # forms whose contrast is between points, and not groups
+SHAPES = {  # the last three are in the results of version 0.1
+    "ranks": "A trend in ranks is a line in the normal scores.",
+    "hinge": "A hinge is level on one side of its cut, and a line in the normal scores on the other.",
+    "V": "A V or arch is a line in the distance of the normal score from its turning point.",
+    "step": "The cut of a step is the sextile that fitted best, and need not be a threshold.",
+    "high": "The cut is at about the highest fifth.",
+    "low": "The cut is at about the lowest fifth.",
+    "U": "A U or arch is a trend in the distance from the median; its row compares the 10th or 90th centile "
+    "with the median.",
+}
 
 
 def section(results: Results, words: Words) -> Section:
@@ -88,8 +98,8 @@ def _rows(table: pd.DataFrame, words: Words) -> Iterator[Row]:
     for _, term in table.groupby(["variable", "form"], sort=False):
         first = next(term.itertuples())
         tests = [p_value(first.p_value), p_value(first.q_value)]
-        if pd.isna(first.level) or first.form == "U":
-            label = words.comparison(first) + (" ‡" if first.form == "U" else "")
+        if pd.isna(first.level) or first.form in IN_ONE_ROW:
+            label = words.comparison(first) + (" ‡" if first.form in SHAPES else "")
             yield Row([*_cells(label, first, words), *tests], "variable")
             continue
         blank = [""] * (len(_columns(words)) - 3)
@@ -165,14 +175,11 @@ def _marks(table: pd.DataFrame, words: Words) -> list[str]:
         )
     if any(words.contrast(row) == "per level" for row in table.itertuples()):
         notes.append("Per level: for each step through a predictor's levels, in the order of Table 1.")
-    if forms & set(SHAPES):
-        notes.append("‡ This shape fitted better than a straight line.")
-    if forms & {"high", "low"}:
-        notes[-1] += " The cut is at about the highest or lowest fifth."
-    if "U" in forms:
-        notes[-1] += (
-            " A U or arch is a trend in the distance from the median; its row compares the 10th or 90th "
-            "centile with the median."
+    if shapes := [meaning for form, meaning in SHAPES.items() if form in forms]:
+        notes.append(
+            " ".join(
+                ["‡ A straight line fitted less well; the dose–response curve shows the shape.", *shapes]
+            )
         )
     if table[words.effect.column].isna().any():
         cause = words.profile.why_one_fails
