@@ -1,0 +1,167 @@
+"""The top of a penalised likelihood, with likelihood ratio tests and profile intervals.
+
+A restricted fit keeps the full model's penalty (Heinze and Schemper 2002), as R's logistf does.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol, Self
+
+import numpy as np
+from scipy import special
+from scipy.linalg import lapack
+
+from riskpipe.stats.wald import Wald
+
+LONGEST_STEP = 5.0
+NEWTON_STEPS, MOST_STEPS = 10, 60
+CONVERGED = 1e-12  # the gain that a further step promises
+STALLED, MOST_HALVINGS = 1e-2, 4  # a climb that ends with such a promise is tried again
+
+# The gradient, and what gives a curvature for Newton's steps when one is needed.
+Slope = tuple[np.ndarray, Callable[[], np.ndarray]]
+
+
+@dataclass(frozen=True)
+class Point:
+    """Each likelihood adds what its slope can reuse."""
+
+    beta: np.ndarray
+    loglik: float  # penalised
+    root: np.ndarray  # Cholesky factor of the information
+
+    @property
+    def whitener(self) -> np.ndarray:
+        return lapack.dtrtri(self.root, lower=True)[0]
+
+
+class Likelihood(Protocol):
+    def at(self, beta: np.ndarray) -> Point: ...
+
+    def slope(self, point: Any) -> Slope:
+        """At a point that `at` gave."""
+        ...
+
+
+def root_and_penalty(information: np.ndarray, penalised: bool = True) -> tuple[np.ndarray, float]:
+    """Cholesky's factor and Firth's penalty. Minus infinity keeps a climb from where information is lost."""
+    root, singular = lapack.dpotrf(information, lower=True)
+    penalty = -np.inf if singular else np.log(root.diagonal()).sum()
+    if not np.isfinite(penalty):
+        return root, -np.inf
+    return root, penalty if penalised else 0.0
+
+
+def _maximise(likelihood: Likelihood, point: Point, free: np.ndarray) -> tuple[Point, np.ndarray]:
+    """Climb over the `free` coefficients. Returns the top, and the gradient there.
+
+    Far out in sparse data the penalty bends more than the likelihood does, and Newton's steps on the
+    likelihood's curvature only crawl. Secant (BFGS) updates then learn the rest.
+    """
+    step, before = np.zeros(len(free)), np.zeros(len(free))
+    for count in range(MOST_STEPS):
+        gradient, bend = likelihood.slope(point)
+        if not free.any():
+            break
+        if count < NEWTON_STEPS:
+            curvature = bend()[free][:, free]
+            curvature.flat[:: len(curvature) + 1] += 1e-9 if count < NEWTON_STEPS - 1 else 0.1
+        else:
+            change, expected = (before - gradient)[free], curvature @ step[free]
+            if min(change @ step[free], expected @ step[free]) > 0:
+                curvature += np.outer(change, change) / (change @ step[free])
+                curvature -= np.outer(expected, expected) / (expected @ step[free])
+        _, step[free], indefinite = lapack.dposv(curvature, gradient[free])
+        if indefinite:  # only by rounding, where no information is left
+            break
+        before = gradient
+        step /= max(1, np.abs(step).max() / LONGEST_STEP)
+        while gradient @ step > CONVERGED:
+            if (trial := likelihood.at(point.beta + step)).loglik > point.loglik:
+                break
+            step /= 2
+        else:
+            break
+        point = trial
+    return point, gradient
+
+
+@dataclass(frozen=True)
+class Profile:
+    likelihood: Likelihood
+    top: Point
+
+    @classmethod
+    def climb(cls, likelihood: Likelihood, flat: Point, start: np.ndarray | None = None) -> Self:
+        """From a warm `start`, if that is higher than the `flat` point of no effects."""
+        if start is not None and (warm := likelihood.at(start)).loglik > flat.loglik:
+            flat = warm
+        return cls(likelihood, _maximise(likelihood, flat, np.ones(len(flat.beta), bool))[0])
+
+    @property
+    def beta(self) -> np.ndarray:
+        return self.top.beta
+
+    @cached_property
+    def covariance(self) -> np.ndarray:
+        inverse = self.top.whitener
+        return inverse.T @ inverse
+
+    def approximate(self) -> Wald:
+        return Wald(self.beta, self.covariance)
+
+    def _held_at(self, fixed: list[int], values: np.ndarray, halvings: int) -> tuple[Point, np.ndarray]:
+        """The top with these coefficients held, and the gradient there."""
+        covariance, free = self.covariance, np.ones(len(self.beta), bool)
+        free[fixed] = False
+
+        def climb_from(*guesses: np.ndarray) -> tuple[Point, np.ndarray]:
+            for guess in guesses:
+                guess[fixed] = values
+            start = max(map(self.likelihood.at, guesses), key=lambda point: point.loglik)
+            if start.loglik == -np.inf:
+                return start, np.zeros(len(free))
+            return _maximise(self.likelihood, start, free)
+
+        shift = np.linalg.solve(covariance[np.ix_(fixed, fixed)], values - self.beta[fixed])
+        point, gradient = climb_from(self.beta.copy(), self.beta + covariance[:, fixed] @ shift)
+        stalled = point.loglik == -np.inf or (gradient * free) @ covariance @ (gradient * free) > STALLED
+        if stalled and halvings and free.any():
+            # Off a narrow ridge the information is lost in rounding. The top halfway shows where it runs.
+            halfway = self._held_at(fixed, (self.beta[fixed] + values) / 2, halvings - 1)[0]
+            return climb_from(point.beta.copy(), 2 * halfway.beta - self.beta)
+        return point, gradient
+
+    def _restricted(self, columns: Sequence[int], value: float) -> tuple[float, np.ndarray]:
+        """The likelihood ratio statistic for `columns` held at `value`, and the gradient there."""
+        point, gradient = self._held_at(list(columns), np.full(len(columns), float(value)), MOST_HALVINGS)
+        return max(2 * (self.top.loglik - point.loglik), 0), gradient
+
+    def p_value(self, columns: Sequence[int]) -> float:
+        return float(special.chdtrc(len(columns), self._restricted(columns, 0)[0]))
+
+    def interval(self, column: int, alpha: float) -> tuple[float, float]:
+        z = -special.ndtri(alpha / 2)
+        return self._limit(column, -1, z), self._limit(column, 1, z)
+
+    def _limit(self, column: int, side: int, z: float) -> float:
+        """Newton's method on the root of the statistic, which is nearly straight, kept within a bracket.
+
+        Infinite where the limit lies beyond what floating point can follow.
+        """
+        inside, outside = 0.0, np.inf
+        distance = z * np.sqrt(self.covariance[column, column])
+        for _ in range(25):
+            statistic, gradient = self._restricted([column], self.beta[column] + side * distance)
+            root = np.sqrt(statistic)
+            if abs(root - z) < 1e-7:
+                return float(self.beta[column] + side * distance)
+            if outside - inside < 1e-3 * inside:  # rounding error is all that is left to follow
+                break
+            inside, outside = (distance, outside) if root < z else (inside, distance)
+            slope = -side * gradient[column]
+            distance += (z - root) * root / slope if slope > 0 and root > 0 else np.inf
+            if not inside < distance < min(outside, 4 * inside or np.inf):
+                distance = (inside + outside) / 2 if outside < np.inf else 2 * inside
+        return float(self.beta[column] + side * outside) if abs(root - z) < 0.5 else side * np.inf

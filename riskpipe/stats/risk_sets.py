@@ -1,0 +1,158 @@
+"""Who is at risk at each event, and the partial likelihood at any linear predictor.
+
+The likelihood has one term for each event. With Efron's ties, the people who fail together count for
+1, (d - 1) / d, ... 1 / d of themselves in their d terms, and each term has their mean weight.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from riskpipe.stats.spans import Spans
+
+
+def stratum_codes(strata: np.ndarray | None, people: int) -> np.ndarray:
+    return np.zeros(people, int) if strata is None else np.unique(strata, return_inverse=True)[1]
+
+
+def centred(x: np.ndarray, stratum: np.ndarray) -> np.ndarray:
+    """People × columns, less their stratum's mean. That changes no likelihood, and saves digits."""
+    size = np.bincount(stratum)
+    if len(size) == 1:
+        return np.subtract(x.T, x.mean(axis=1), order="C")
+    sums = np.array([np.bincount(stratum, column) for column in x]).reshape(len(x), len(size))
+    return np.subtract(x.T, (sums / size).T.take(stratum, axis=0), order="C")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hazards:
+    loglik: float
+    shift: np.ndarray  # by stratum, taken from the linear predictor so that nothing overflows
+    relative: np.ndarray  # by person
+    mass: np.ndarray  # relative hazard × weight
+    total: np.ndarray  # the mass at risk, by term
+    jump: np.ndarray  # in the baseline cumulative hazard, by term
+
+
+class RiskSets:
+    """A person is at risk after `entry` and up to `time`. Without `entry`, an event at time zero counts.
+
+    Weights are counts to the likelihood and its penalty: rescale sampling weights first. Someone of weight
+    zero is as good as absent.
+    """
+
+    def __init__(
+        self,
+        time: np.ndarray,
+        event: np.ndarray,
+        *,
+        entry: np.ndarray | None = None,
+        strata: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
+    ) -> None:
+        self.time = np.asarray(time, float)
+        self.entry = np.full(len(time), -np.inf) if entry is None else np.asarray(entry, float)
+        self.weights = np.ones(len(time)) if weights is None else np.array(weights, float)
+        self.stratum = stratum_codes(strata, len(time))
+        self.event = (np.asarray(event) != 0) & (self.weights > 0)
+        if not np.where(self.event, self.entry < self.time, self.entry <= self.time).all():
+            raise ValueError("A time is missing, an exit is before entry, or an event is not after entry.")
+        if not (np.isfinite(self.weights) & (self.weights >= 0)).all():
+            raise ValueError("A weight is negative or missing.")
+
+        # A slot is an event time within a stratum. They are in order of stratum, then time.
+        moments = np.unique(self.time[self.event])
+        enters, leaves = (
+            self.stratum * (len(moments) + 1) + np.searchsorted(moments, when, "right")
+            for when in (self.entry, self.time)
+        )
+        self.cases = np.flatnonzero(self.event)[np.argsort(leaves[self.event], kind="stable")]  # by term
+        slots, self._opening, self.slot, self.ties = np.unique(
+            leaves[self.cases], return_index=True, return_inverse=True, return_counts=True
+        )
+        self.slot_time = self.time[self.cases[self._opening]]
+        self.slot_stratum = self.stratum[self.cases[self._opening]]
+        self.first, stop = np.searchsorted(slots, enters, "right"), np.searchsorted(slots, leaves, "right")
+        self.survived = stop - self.event  # each person outlives the slots from `first` up to this
+        self._ever_at_risk = stop > self.first
+        self._survivors = Spans.of(self.first, self.survived, len(slots))
+        self._share = (1 - (np.arange(len(self.cases)) - self._opening[self.slot]) / self.ties[self.slot])[
+            :, None
+        ]
+        self.term_weight = (self._by_slot(self.weights[self.cases]) / self.ties)[self.slot]
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def _by_slot(self, by_term: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(by_term, self._opening)
+
+    def failing(self, values: np.ndarray) -> np.ndarray:
+        """From people × columns, the weighted sum over the events of each slot."""
+        return self._by_slot(values[self.cases] * self.weights[self.cases, None])
+
+    def at_risk(self, values: np.ndarray) -> np.ndarray:
+        """From people × columns, the weighted sum over everyone at risk in each slot."""
+        return self._survivors.by_time(values, self.weights) + self.failing(values)
+
+    def while_at_risk(self, by_slot: np.ndarray) -> np.ndarray:
+        """Each person's sum over the slots in which they are at risk."""
+        total = self._survivors.by_person(by_slot[:, None])[:, 0]
+        total[self.cases] += by_slot[self.slot]
+        return total
+
+    def term_sums(self, values: np.ndarray, mass: np.ndarray) -> np.ndarray:
+        """From people × columns, the sum over each term's risk set."""
+        failing = self._by_slot(values[self.cases] * mass[self.cases, None])
+        return self._survivors.by_time(values, mass)[self.slot] + self._share * failing[self.slot]
+
+    def accrued(self, by_term: np.ndarray) -> np.ndarray:
+        """From terms × columns, each person's sum over the terms in which they are at risk."""
+        total = self._survivors.by_person(self._by_slot(by_term))
+        total[self.cases] += self._by_slot(by_term * self._share)[self.slot]
+        return total
+
+    def hazards(self, eta: np.ndarray) -> Hazards:
+        eta, shift = np.where(self._ever_at_risk, eta, -np.inf), np.full(self.stratum.max() + 1, -1e300)
+        np.maximum.at(shift, self.stratum, eta)
+        eta -= shift[self.stratum]
+        relative = np.exp(eta)
+        total = self.term_sums(relative[:, None], self.weights)[:, 0]
+        lost = (total < 1e-280).any()  # a whole risk set is beyond floating point
+        total = np.maximum(total, 1e-280)
+        loglik = self.weights[self.cases] @ eta[self.cases] - self.term_weight @ np.log(total)
+        return Hazards(
+            loglik=-np.inf if lost else float(loglik),
+            shift=shift,
+            relative=relative,
+            mass=relative * self.weights,
+            total=total,
+            jump=self.term_weight / total,
+        )
+
+    def means(self, values: np.ndarray, hazards: Hazards) -> np.ndarray:
+        """From people × columns, what each term expects of the person who fails."""
+        return self.term_sums(values, hazards.mass) / hazards.total[:, None]
+
+    def loglik(self, eta: np.ndarray) -> float:
+        return self.hazards(eta).loglik
+
+    def expected(self, eta: np.ndarray) -> np.ndarray:
+        """Each person's expected events, unweighted. `event` less this is the martingale residual."""
+        hazards = self.hazards(eta)
+        return hazards.relative * self.accrued(hazards.jump[:, None])[:, 0]
+
+    def baseline(self, eta: np.ndarray, at: np.ndarray) -> np.ndarray:
+        """Strata × times `at`: the cumulative hazard of someone whose linear predictor is zero."""
+        hazards = self.hazards(eta)
+        jumps = self._by_slot(hazards.jump) * np.exp(-hazards.shift[self.slot_stratum])
+        strata = len(hazards.shift)
+        return np.array([np.bincount(self.slot_stratum, jumps * (self.slot_time <= t), strata) for t in at]).T
+
+    def score_residuals(self, x: np.ndarray, eta: np.ndarray) -> np.ndarray:
+        """Columns × people, without their weights: the score is this @ `weights`."""
+        values, hazards = centred(x, self.stratum), self.hazards(eta)
+        means, jump = self.means(values, hazards), hazards.jump[:, None]
+        residuals = hazards.relative[:, None] * (self.accrued(jump * means) - values * self.accrued(jump))
+        residuals[self.cases] += values[self.cases] - (self._by_slot(means) / self.ties[:, None])[self.slot]
+        return residuals.T
