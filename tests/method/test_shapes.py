@@ -193,3 +193,12 @@ def test_values_that_are_only_missing_are_no_follow_up():
     frame = with_outcome(noise(0, 1000), -2)
     frame["x00"] = frame.x00.abs().mask(np.random.default_rng(0).random(1000) < np.where(frame.x01, 0.5, 0.9))
     assert not any(forms[0].skip for forms in encode(opened(frame)[0]).forms.values())
+
+
+def test_an_overwhelming_line_pays_no_more_than_a_trend_for_its_form(run):
+    frame = noise(3, 2000)
+    frame["dose"] = np.random.default_rng(3).exponential(size=2000)
+    tables = run(with_outcome(frame, -5 + 2 * frame.dose), fdr=0.01)
+    row, weight = tables["odds_ratios"].set_index("variable").loc["dose"], tables["factors"].weight.min()
+    assert row.per == 1
+    assert 1 - row.ci_level >= 0.5 * 0.01 * weight / len(tables["factors"])

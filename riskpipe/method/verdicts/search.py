@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from riskpipe.method.model.fitting import FittedModel, Model, Modeller
+from riskpipe.method.model.shapes import TREND_SHARE
 from riskpipe.method.model.terms import Key, Term
 from riskpipe.method.verdicts.adjustment import missing_curve
 from riskpipe.method.verdicts.scores import Scorer, Scores
@@ -15,6 +16,7 @@ PLAIN = 0.05  # the ordinary significance level, which nothing that is claimed m
 LOOK_AHEAD = 5  # a candidate may enter on the strength of this many findings still to come
 NEAR = 5  # a score test within this factor of what it must beat earns a full fit
 PEOPLE_A_COLUMN = 2  # of the rarer class; a larger model could fit anything
+FAR = 1e-6  # below it, two forms that fit nearly alike can have p-values orders of magnitude apart
 ABOUT_AS_GOOD = 6.0  # a fit whose χ² is within this of another's: a likelihood ratio of 20
 
 
@@ -32,7 +34,8 @@ class Test:
     @property
     def choice(self) -> float:
         """The factor on a significance level that allows for the choice of form."""
-        return min(self.raw / self.p_value, 1.0) if self.p_value > 1e-290 else self.term.share or 1.0
+        least = (self.term.share or TREND_SHARE) if self.p_value < FAR else 0.0
+        return min(max(self.raw / max(self.p_value, 1e-300), least), 1.0)
 
 
 @dataclass(frozen=True, kw_only=True)
