@@ -12,7 +12,7 @@ from riskpipe.data.cleaning import people
 from riskpipe.data.cleaning.cleaner import OTHER_SPELLINGS
 from riskpipe.data.cleaning.column import Column
 from riskpipe.data.cleaning.examination import Examination
-from riskpipe.data.cleaning.outcome import read_outcome
+from riskpipe.data.cleaning.outcome import on_the_same_clock, read_outcome
 from riskpipe.data.cleaning.predictors import check_leaks, select_predictors
 from riskpipe.data.cleaning.roles import check_names, no_column, predictor_roles
 from riskpipe.data.cleaning.variables import describe, values_like, write_values
@@ -54,7 +54,7 @@ def load(study: Study) -> Cohort:
     columns, flow = examined.columns, examined.flow
     rows = np.flatnonzero(flow.kept)
     name = study.outcome.column
-    outcome = read_outcome(columns[name], rows, table, study, log) if name in columns else None
+    outcome = read_outcome(examined)
 
     predictors, dropped = select_predictors(columns, roles, rows, study, log)
     variables = tuple(describe(column, roles[column.name], study, log) for column in predictors)
@@ -67,7 +67,8 @@ def load(study: Study) -> Cohort:
     log.raise_problems()
     assert outcome
 
-    order, repeats = people.canonical_order([columns[name].take(rows), *predictors, *groups], len(rows))
+    outcomes = [columns[column].take(rows) for column in study.outcome.columns]
+    order, repeats = people.canonical_order([*outcomes, *predictors, *groups], len(rows))
     if not study.id:
         log.note("", "equal rows kept", "with no `id`, they are taken for different people", repeats)
     subgroups = people.subgroups([group.take(order) for group in groups], study, log)
@@ -89,7 +90,10 @@ def load_like(study: Study, cohort: Cohort) -> Cohort:
     joined = read_joined(study.validate_on, study.id, MAX_ROWS)
     table, log = joined.table, Log(notices=list(joined.notices), values_must_occur=False)
     name, variables = study.outcome.column, cohort.dataset.variables
-    needed = [name, *(column for criterion in study.eligibility for column in criterion.columns)]
+    needed = [
+        *study.outcome.columns,
+        *(column for criterion in study.eligibility for column in criterion.columns),
+    ]
     declarations = {variable.name: _declared_like(variable, study) for variable in variables}
     examined = Examination(table, study.model_copy(update={"variables": study.variables | declarations}), log)
     for absent in (column for column in needed if column not in examined.table.cells):
@@ -97,16 +101,18 @@ def load_like(study: Study, cohort: Cohort) -> Cohort:
     examined.select(dict.fromkeys(declarations, "prespecified"))
     columns, flow = examined.columns, examined.flow
     rows = np.flatnonzero(flow.kept)
-    outcome = read_outcome(columns[name], rows, table, study, log) if name in columns else None
+    outcome = read_outcome(examined)
     log.raise_problems()
     assert outcome
+    outcome = on_the_same_clock(outcome, cohort.dataset.response, study, log)
 
     present = {v.name: columns[v.name].take(rows) for v in variables if v.name in columns}
     if not present:
         log.stop(
             f"{study.at('validate_on')}: {table.name} has none of the predictors. Give them the same names."
         )
-    order, _ = people.canonical_order([columns[name].take(rows), *present.values()], len(rows))
+    outcomes = [columns[column].take(rows) for column in study.outcome.columns]
+    order, _ = people.canonical_order([*outcomes, *present.values()], len(rows))
     values = np.full((len(rows), len(variables)), np.nan, order="F")
     for j, variable in enumerate(variables):
         if variable.name in present:

@@ -14,10 +14,12 @@ class Reading:
     settings: dict[str, Any]  # as in a study file
 
     def __str__(self) -> str:
-        lines = [f"`{key}: {inline(value)}`" for key, value in self.settings.items() if key != "variables"]
+        blocks = ("outcome", "variables")
+        lines = [f"`{key}: {inline(value)}`" for key, value in self.settings.items() if key not in blocks]
         lines += [
-            f"`{quoted(name)}: {inline(declared)}` under `variables:`"
-            for name, declared in self.settings.get("variables", {}).items()
+            f"`{quoted(key)}: {inline(value)}` under `{block}:`"
+            for block in blocks
+            for key, value in self.settings.get(block, {}).items()
         ]
         return f"If {self.condition}, add {' and '.join(lines)}."
 

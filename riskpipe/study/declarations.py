@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PrivateAttr, field_validator, model_validator
+from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
 from riskpipe.study.base import Settings
 from riskpipe.study.loading import Origin, load_settings
@@ -23,11 +23,46 @@ class OutcomeSettings(Settings):
     event: Text | None = None
     """The value, or value label, that means the event. Required for a binary outcome."""
     type: Literal["binary", "continuous"] = "binary"
-    """A binary outcome gives odds ratios, a continuous one differences in means."""
+    """A binary outcome gives odds ratios, or hazard ratios with `time`; a continuous one, differences."""
     label: Text = ""
     """Its name in the report."""
     unit: Text = ""
     """The unit of a continuous outcome."""
+    time: Text | None = None
+    """The column with the time or date of the event, or else of the end of follow-up."""
+    entry: Text | None = None
+    """The column with the time or date from which each person was at risk, such as age at recruitment."""
+    origin: Text | None = None
+    """The column from which `time` and `entry` count, such as the date of enrolment or of birth."""
+    competing: Several[Text] = ()
+    """Values of `column` that mean another event, such as death, after which this one cannot happen."""
+    time_unit: Literal["hours", "days", "weeks", "months", "years"] | None = None
+    """The unit of `time`. Unset: years for dates, or what the column's name says."""
+    horizon: float | None = Field(None, gt=0)
+    """How long after entry absolute risks are given, in the unit of `time`. Unset: a round time."""
+
+    @field_validator("time")
+    @classmethod
+    def _is_until_an_event(cls, time: str | None, info: ValidationInfo) -> str | None:
+        if time and info.data.get("type") == "continuous":
+            raise ValueError("a continuous outcome has no time to an event. Remove `time` or `type`")
+        return time
+
+    @field_validator("entry", "origin", "competing", "time_unit", "horizon")
+    @classmethod
+    def _has_time(cls, value: Any, info: ValidationInfo) -> Any:
+        if value and not info.data.get("time", "already refused"):
+            raise ValueError("it needs `time`, the column that says when each person's follow-up ended")
+        return value
+
+    @property
+    def time_columns(self) -> dict[str, str]:
+        """By their key."""
+        return {key: name for key in ("time", "entry", "origin") if (name := getattr(self, key))}
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.column, *self.time_columns.values()]
 
     @model_validator(mode="before")
     @classmethod
@@ -182,6 +217,18 @@ class Study(MethodSettings):
     output: Location = Field(Path("results"), validate_default=True)
     """The results folder."""
     _origin: Origin = PrivateAttr(default_factory=Origin)
+
+    @field_validator("outcome")
+    @classmethod
+    def _fits_the_design(cls, outcome: OutcomeSettings, info: ValidationInfo) -> OutcomeSettings:
+        if outcome.time and info.data.get("design") == "case-control":
+            raise ValueError(
+                "`time` needs a cohort, for in a case-control study those at risk are not all there. "
+                "Remove `time` or `design`"
+            )
+        if not outcome.time and getattr(info.data.get("sensitivity"), "lag", None):
+            raise ValueError("`sensitivity.lag` is a part of follow-up, so it needs `time` here")
+        return outcome
 
     def at(self, *place: str | int) -> str:
         """The file and line of a setting, to begin a message with."""

@@ -79,6 +79,8 @@ class Missing(Settings):
 class Sensitivity(Settings):
     imputations: int = Field(20, ge=0, le=200)
     """Completed datasets in the multiple-imputation check. Fewer than 2 leave it out."""
+    lag: float | None = Field(None, ge=0)
+    """The first part of follow-up that one check leaves out, in the unit of `time`. Unset: a round time."""
 
 
 class Disclosure(Settings):

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -98,6 +99,10 @@ class Column:
         if truth(wanted) is not None and sorted(truths, key=str) == [False, True]:
             return truths.index(truth(wanted))
         return None
+
+    def holds(self, values: Iterable[str]) -> np.ndarray:
+        """Who has one of the values that a setting names."""
+        return np.isin(self.codes, [index for value in values if (index := self.find(value)) is not None])
 
     def outside(self, limits: tuple[float | None, float | None] | None) -> np.ndarray:
         """For each distinct value."""

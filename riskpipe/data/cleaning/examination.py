@@ -14,6 +14,7 @@ from riskpipe.data.cleaning.column import Column
 from riskpipe.data.cleaning.forms import about_forms
 from riskpipe.data.cleaning.roles import rule_columns
 from riskpipe.data.cleaning.strays import without_strays
+from riskpipe.data.cleaning.times import Times, read_times
 from riskpipe.data.cleaning.years import as_years
 from riskpipe.data.log import Log
 from riskpipe.data.table import Table
@@ -34,13 +35,16 @@ class Examination:
         self.table, self.study, self.log = answers.with_lists(table, self.lists, study, log), study, log
         self.columns: dict[str, Column] = {}
         self.flow = people.Flow(len(table), log)
+        self.times: Times | None = None
         log.locate = table.at
 
     def select(self, roles: dict[str, Role]) -> dict[str, Role]:
         """Clean these predictors and choose the people. In the roles returned, answers replace their list."""
         study, log, outcome = self.study, self.log, self.study.outcome.column
         list_roles, roles = roles, self._without_lists(roles)
-        self._clean([outcome, *roles, *study.subgroups, *(name for name, _ in rule_columns(study))])
+        self._clean(
+            [*study.outcome.columns, *roles, *study.subgroups, *(name for name, _ in rule_columns(study))]
+        )
         self._check_totals()
         people.apply_rules(self.columns, study, log)
         people.apply_eligibility(self.flow, self.columns, study, log)
@@ -50,6 +54,7 @@ class Examination:
         )
         if outcome in self.columns:
             self.flow.exclude("Outcome missing", self.columns[outcome].codes < 0)
+            self._read_times()
         for found in self.lists:
             role = list_roles.get(found.name)
             for column in found.columns(self.flow.kept, role, log) if role else ():
@@ -106,7 +111,7 @@ class Examination:
     def _declared(self, name: str) -> Declaration:
         declared, outcome = self.study.declared(name), self.study.outcome
         if name != outcome.column:
-            return declared
+            return declared.model_copy(update={"type": "numeric"}) if name in outcome.columns else declared
         kind = "numeric" if outcome.type == "continuous" else declared.type or "nominal"
         return declared.model_copy(update={"type": kind})
 
@@ -168,6 +173,18 @@ class Examination:
             )
         self.flow.exclude("Repeated rows", copies)
 
+    def _read_times(self) -> None:
+        """Someone censored on entry was never at risk. Someone who had an event then stays."""
+        outcome, kept = self.study.outcome, self.flow.kept
+        readable = self.columns.keys() - {question.column for question in self.log.questions}
+        if not outcome.time or not readable.issuperset(outcome.time_columns.values()) or not kept.any():
+            return
+        columns = {key: self.columns[name] for key, name in outcome.time_columns.items()}
+        self.times = read_times(columns, kept, self.study, self.log)
+        if self.times and outcome.event:
+            is_censored = ~self.columns[outcome.column].holds([outcome.event, *outcome.competing])
+            self.flow.exclude("No follow-up", is_censored & (self.times.exit == self.times.entry))
+
     def _settle_numbers(self, roles: dict[str, Role]) -> None:
         """Dates that are wanted as numbers become years, and strays go."""
         doubted = {question.column for question in self.log.questions}
@@ -201,7 +218,7 @@ class Examination:
 
     def _spare_columns(self, roles: dict[str, Role]) -> list[str]:
         """Excluding an ID does not make its rows independent."""
-        used = {*roles, self.study.id, self.study.outcome.column}
+        used = {*roles, self.study.id, *self.study.outcome.columns}
         used.update(*((found.name, *found.slots) for found in self.lists))
         spare = [name for name in self.table.cells if name not in used]
         return sorted(spare, key=lambda name: (not unusable.names_an_id(name), name))[:MOST_EXCLUDED_KEYS]

@@ -1,22 +1,35 @@
-"""The outcome column to `y`."""
+"""The outcome's columns to a `Response`."""
+
+import re
+from dataclasses import replace
 
 import numpy as np
 
 from riskpipe.data.cleaning.column import Column
+from riskpipe.data.cleaning.examination import Examination
 from riskpipe.data.cleaning.suspicions import HIGH_CODES, LOW_CODES
+from riskpipe.data.cleaning.times import Times
 from riskpipe.data.log import Log, declaration, listed, quoted, some
 from riskpipe.data.numbers import number
+from riskpipe.data.questions import Question, Reading, declaring
 from riskpipe.data.table import Table
+from riskpipe.dataset import UNEXPOSED
 from riskpipe.designs.binary import Binary
 from riskpipe.designs.continuous import Continuous
 from riskpipe.designs.response import MIN_EVENTS, MIN_PEOPLE, Outcome, Response
+from riskpipe.designs.survival import Survival
 from riskpipe.study import Study
 from riskpipe.study.loading import nearest
 
+_CENSORED = re.compile(r"(?i)cens|alive|living|surviv|event.?free|^0$")
 
-def read_outcome(column: Column, rows: np.ndarray, table: Table, study: Study, log: Log) -> Response | None:
-    """The outcome of the people in `rows`, who all have one. None if it cannot be analysed."""
-    settings, column = study.outcome, column.take(rows)
+
+def read_outcome(examined: Examination) -> Response | None:
+    """The outcome of the people chosen, who all have one. None if it cannot be analysed."""
+    table, study, log, rows = examined.table, examined.study, examined.log, np.flatnonzero(examined.flow.kept)
+    if study.outcome.column not in examined.columns:
+        return None
+    settings, column = study.outcome, examined.columns[study.outcome.column].take(rows)
     label, unit = settings.label or column.label, settings.unit or column.unit
     problems = len(log.problems)
     if not len(rows):
@@ -41,16 +54,135 @@ def read_outcome(column: Column, rows: np.ndarray, table: Table, study: Study, l
     event = _find_event(column, study, log)
     if event is None:
         return None
-    _check_classes(column, event, rows, table, study, log)
-    result = Binary((column.codes == event) * 1.0, Outcome(column.name, label, event=column.levels[event]))
-    return result if len(log.problems) == problems else None
+    y, outcome = (column.codes == event) * 1.0, Outcome(column.name, label, event=column.levels[event])
+    if settings.time:
+        competing = _find_competing(column, event, study, log)
+        if len(log.problems) == problems:
+            log.ask(_about_other_endings(column, event, competing, rows, study))
+        if len(log.problems) > problems or not examined.times:
+            return None
+        times = examined.times
+        times = replace(
+            times, clock=replace(times.clock, competing=tuple(column.levels[i] for i in competing))
+        )
+        result: Response = _followed(y, outcome, np.isin(column.codes, competing), times, rows, study, log)
+        if result.shortfall:
+            log.stop(
+                f"{table.name} cannot be analysed: {result.shortfall}. `{column.name}` has {column.tally()}."
+            )
+    else:
+        _check_classes(column, event, rows, table, study, log)
+        result = Binary(y, outcome)
+    if len(log.problems) > problems:
+        return None
+    if _says_no_event(column, event) if settings.time else y.mean() > 0.7:
+        doubt = "follow-up seems to end without one at" if settings.time else "most people have"
+        log.note(column.name, "check the event", f"{doubt} the value {outcome.event}", warning=True)
+    return result
+
+
+def on_the_same_clock(second: Response, first: Response, study: Study, log: Log) -> Response:
+    """A second cohort's risks are judged at the first one's horizon."""
+    if not (isinstance(first, Survival) and isinstance(second, Survival)):
+        return second
+    if first.clock.unit != second.clock.unit:
+        log.stop(
+            f"{study.at('validate_on')}: `{first.clock.time}` may be in another unit there than in the main "
+            "data. Give `time_unit` under `outcome:`, which then holds for both."
+        )
+    return replace(second, clock=replace(second.clock, horizon=first.horizon))
 
 
 def size_of(response: Response) -> str:
     outcome, y, events = response.outcome, response.y, response.events
     if events is None:
         return f"{len(y):,} people; {outcome.name} has mean {y.mean():.3g} and SD {y.std(ddof=1):.3g}"
-    return f"{len(y):,} people, {events:,} events ({events / len(y):.1%}; {outcome.name} = {outcome.event})"
+    size = f"{len(y):,} people, {events:,} events ({events / len(y):.1%}; {outcome.name} = {outcome.event})"
+    if not isinstance(response, Survival):
+        return size
+    if response.competing.any():
+        size += f", {response.competing.sum():,} competing events"
+    unit = response.clock.unit or f"in the unit of {response.clock.time}"
+    mean = np.format_float_positional(response.follow_up.mean(), 3, fractional=False, trim="-")
+    return f"{size}; mean follow-up {mean} {unit}"
+
+
+def _followed(
+    y: np.ndarray,
+    outcome: Outcome,
+    competing: np.ndarray,
+    times: Times,
+    rows: np.ndarray,
+    study: Study,
+    log: Log,
+) -> Survival:
+    (entry, exit), clock = times.of(rows), times.clock
+    at_entry = exit > times.exit[rows]
+    for what, people in (("events", y == 1), ("competing events", competing)):
+        reason = f"{what} at the start of follow-up count as just after it"
+        log.note(clock.time, "kept", reason, (at_entry & people).sum())
+    limits = {("outcome", "horizon"): clock.horizon, ("sensitivity", "lag"): study.sensitivity.lag}
+    for place, limit in limits.items():
+        if limit and limit > (exit - entry).max() and log.values_must_occur:
+            unit = clock.unit or f"the unit of `{clock.time}`"
+            log.stop(
+                f"{study.at(*place)}: nobody is followed for as long as `{place[1]}`, which is in {unit}."
+            )
+    return Survival(y=y, outcome=outcome, time=exit, entry=entry, competing=competing, clock=clock)
+
+
+def _find_competing(column: Column, event: int, study: Study, log: Log) -> list[int]:
+    where, found = study.at("outcome", "competing"), set()
+    for value in study.outcome.competing:
+        if (index := column.find(value)) is None:
+            problem = f"{where}: nobody has `{value}` in `{column.name}`. It has {column.tally()}."
+            log.absent_value(column.name, problem + nearest(value, column.levels[:100]), value)
+        elif index == event:
+            log.stop(f"{where}: `{value}` is the event, so it cannot also compete with it.")
+        else:
+            found.add(index)
+    return sorted(found)
+
+
+def _says_no_event(column: Column, index: int) -> bool:
+    name = (column.level_labels or column.levels)[index]
+    return bool(_CENSORED.search(name) or UNEXPOSED.match(name))
+
+
+def _is_missing_code(column: Column, index: int, study: Study) -> bool:
+    level, declared = column.levels[index], study.declared(column.name)
+    value, is_real = number(level), level in (*declared.real_values, *declared.levels)
+    return (value in HIGH_CODES or value in LOW_CODES) and value != -1 and not is_real
+
+
+def _about_other_endings(
+    column: Column, event: int, competing: list[int], rows: np.ndarray, study: Study
+) -> Question | None:
+    """One value may mean that follow-up ended with no event. The study must say what any other means."""
+    name, levels, declared = column.name, column.levels, study.declared(column.name)
+    others = sorted(
+        set(range(len(levels))) - {event, *competing},
+        key=lambda i: (_is_missing_code(column, i, study), not _says_no_event(column, i), -column.counts[i]),
+    )
+    codes = [index for index in others if _is_missing_code(column, index, study)]
+    if not (extra := codes or others[1:]):
+        return None
+    values = [levels[index] for index in sorted(extra)[:20]]
+    readings = [
+        Reading(
+            f"{some(values)} means another event that rules this one out, such as death",
+            {"outcome": {"competing": [*study.outcome.competing, *values]}},
+        ),
+        declaring(name, "it is the event too", merge={levels[event]: values}),
+        declaring(name, "it means not known", missing_codes=[*declared.missing_codes, *values]),
+    ]
+    if others[0] not in extra:
+        readings.insert(1, declaring(name, "follow-up just ended", merge={levels[others[0]]: values}))
+    if codes:
+        readings.insert(0, readings.pop())
+    row = int(rows[column.first_row(np.isin(np.arange(len(levels)), extra))])
+    finding = f"the study does not say what {some(values)} in `{name}` means"
+    return Question(name, row, finding, readings[0], tuple(readings[1:]))
 
 
 def _find_event(column: Column, study: Study, log: Log) -> int | None:
@@ -74,12 +206,10 @@ def _find_event(column: Column, study: Study, log: Log) -> int | None:
 def _check_classes(
     column: Column, event: int, rows: np.ndarray, table: Table, study: Study, log: Log
 ) -> None:
-    name, levels, declared = column.name, column.levels, study.declared(column.name)
+    name, levels = column.name, column.levels
 
     def is_code(index: int) -> bool:
-        value = number(levels[index])
-        is_real = levels[index] in (*declared.real_values, *declared.levels)
-        return (value in HIGH_CODES or value in LOW_CODES) and value != -1 and not is_real
+        return _is_missing_code(column, index, study)
 
     others = sorted(
         set(range(len(levels))) - {event}, key=lambda index: (is_code(index), -column.counts[index])
@@ -101,5 +231,3 @@ def _check_classes(
             f"{table.name}: `{name}` has {events:,} events among {len(rows):,} people. "
             f"At least {MIN_EVENTS} people with the event and {MIN_EVENTS} without it are needed."
         )
-    elif events > 0.7 * len(rows):
-        log.note(name, "check the event", f"most people have the value {levels[event]}", warning=True)

@@ -21,6 +21,7 @@ def rule_columns(study: Study) -> Iterator[tuple[str, Place]]:
 
 def _single_roles(study: Study) -> Iterator[tuple[str, Place]]:
     yield study.outcome.column, ("outcome", "column")
+    yield from ((name, ("outcome", key)) for key, name in study.outcome.time_columns.items())
     yield from [(study.id, ("id",))] if study.id else []
     for setting in ("adjust_for", "exposures", "subgroups"):
         yield from ((name, (setting, index)) for index, name in enumerate(getattr(study, setting)))
@@ -38,9 +39,10 @@ def check_names(table: Table, study: Study, log: Log) -> None:
         log.stop(f"{study.at(*place)}: {no_column(table, name)}")
     taken: dict[str, str | int] = {}
     for name, place in _single_roles(study):
-        first = taken.setdefault(name, place[0])
-        if first != place[0] and {first, place[0]} != {"adjust_for", "subgroups"}:
-            log.stop(f"{study.at(*place)}: `{name}` is in both `{first}` and `{place[0]}`. Keep one.")
+        setting = f"outcome.{place[1]}" if place[0] == "outcome" and place[1] != "column" else place[0]
+        first = taken.setdefault(name, setting)
+        if first != setting and {first, setting} != {"adjust_for", "subgroups"}:
+            log.stop(f"{study.at(*place)}: `{name}` is in both `{first}` and `{setting}`. Keep one.")
         if place[0] in ("adjust_for", "exposures") and name in study.exclude:
             log.stop(f"{study.at(*place)}: `{name}` is in both `exclude` and `{place[0]}`. Keep one.")
 
@@ -64,12 +66,12 @@ def predictor_roles(table: Table, study: Study, log: Log) -> dict[str, Role]:
     named: dict[str, Role] = dict.fromkeys(study.adjust_for, "adjusted for")
     named |= dict.fromkeys(study.exposures, "prespecified")
     left_out = {*excluded, *study.subgroups}
-    for name in sorted(excluded - {study.outcome.column, study.id, *study.subgroups, *named}):
+    for name in sorted(excluded - {*study.outcome.columns, study.id, *study.subgroups, *named}):
         log.note(name, "excluded", "listed in `exclude`")
     return {
         name: named.get(name, "candidate")
         for name in sorted(table.cells)
-        if name not in (study.outcome.column, study.id) and (name in named or name not in left_out)
+        if name not in (*study.outcome.columns, study.id) and (name in named or name not in left_out)
     }
 
 

@@ -15,8 +15,8 @@ from riskpipe.study.declarations import Declaration
 DAYS_IN_YEAR = 365.2425
 
 
-def as_years(column: Column, declared: Declaration, log: Log) -> Column | None:
-    """None if the dates cannot be read without guessing. A month counts as its middle."""
+def as_days(column: Column, declared: Declaration, log: Log) -> np.ndarray | None:
+    """Since 1970, for each distinct value. None if that takes a guess. A month counts as its middle."""
     name, rules = column.name, DateRules(dates=declared.dates, partial_dates="middle")
     texts = [re.sub(dates.TIME_OF_DAY, "", level) for level in column.levels]
     distinct = list(dict.fromkeys(texts))
@@ -33,7 +33,13 @@ def as_years(column: Column, declared: Declaration, log: Log) -> Column | None:
         )
         log.ask(Question(name, row, f"`{error.text}` in `{name}` is not a certain date", None, readings))
         return None
-    years, places = np.unique([1970 + days[text] / DAYS_IN_YEAR for text in texts], return_inverse=True)
-    log.note(name, "recoded", "its dates became calendar years")
+    return np.array([days[text] for text in texts], float)
+
+
+def as_years(column: Column, declared: Declaration, log: Log) -> Column | None:
+    if (days := as_days(column, declared, log)) is None:
+        return None
+    years, places = np.unique(1970 + days / DAYS_IN_YEAR, return_inverse=True)
+    log.note(column.name, "recoded", "its dates became calendar years")
     codes = column.spread(places, -1).astype(column.codes.dtype)
     return replace(column, codes=codes, distinct=years, unit=column.unit or "years", value_labels={})

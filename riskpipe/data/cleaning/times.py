@@ -1,0 +1,199 @@
+"""The columns of `time`, `entry` and `origin` to each person's span at risk."""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from riskpipe.data.cleaning import unusable
+from riskpipe.data.cleaning.column import Column
+from riskpipe.data.cleaning.years import DAYS_IN_YEAR, as_days
+from riskpipe.data.log import Log, declaration, quoted
+from riskpipe.data.questions import Question, Reading, declaring
+from riskpipe.designs.survival import Clock
+from riskpipe.study import Study
+
+DAYS = {"hours": 1 / 24, "days": 1, "weeks": 7, "months": DAYS_IN_YEAR / 12, "years": DAYS_IN_YEAR}
+LONGEST_LIFE = 125  # years
+DIGITS = 11  # times that agree this far are tied, whatever a subtraction left of them
+
+_UNITS = {
+    "hours": "hours?|hrs?",
+    "days": "days?|futdays|tage",
+    "weeks": "weeks?|wks?",
+    "months": "months?|mos|mths?|mnths?|monate",
+    "years": "years?|yrs?|pyrs?|pyears?|jahre",
+}
+_BIRTH = re.compile(r"birth|\b(dob|born|bdate|brthdtc?)\b")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Times:
+    """For each row of the file, and NaN for those that are not analysed."""
+
+    entry: np.ndarray
+    exit: np.ndarray
+    clock: Clock
+
+    def of(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Entry and exit. An exit at entry moves half the finest step of the recorded times later: it then
+        precedes every later time, and everyone who had entered by then is at risk."""
+        entry, exit = self.entry[rows], self.exit[rows]
+        steps = np.diff(np.unique([entry, exit]))
+        return entry, np.where(exit > entry, exit, entry + (steps.min() if len(steps) else 1) / 2)
+
+
+def in_words(name: str) -> str:
+    """`ageAtExit2` and `age_at_exit_2` alike, as lower-case words."""
+    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+", name)).lower()
+
+
+def names_a_birth(name: str) -> bool:
+    return bool(_BIRTH.search(in_words(name)))
+
+
+def is_age(column: Column) -> bool:
+    is_named = re.search(r"\bage|age\b(?<!stage)(?<!average)", in_words(column.name))
+    return bool(is_named) and not column.is_text and bool((column.distinct[-1:] <= LONGEST_LIFE).all())
+
+
+def is_calendar_year(column: Column) -> bool:
+    values = column.distinct
+    return not column.is_text and len(values) > 0 and values[0] >= 1850 and values[-1] <= 2100
+
+
+def unit_of(column: Column) -> str:
+    """What its declared unit, its name or its label says, if that is one thing."""
+    for text in (column.unit, column.name, column.label):
+        found = [unit for unit, words in _UNITS.items() if re.search(rf"\b({words})\b", in_words(text))]
+        if len(found) == 1:
+            return found[0]
+    return "years" if is_age(column) else ""
+
+
+def read_times(columns: dict[str, Column], kept: np.ndarray, study: Study, log: Log) -> Times | None:
+    """`columns` are by their key in `outcome`. None if anyone who is `kept` has no sound span."""
+    settings, problems = study.outcome, len(log.problems)
+    columns = {key: column.without(~kept) for key, column in columns.items()}
+    for column in columns.values():
+        log.ask(_about_gaps(column, kept, study))
+    if len(log.problems) > problems or not _share_a_scale(columns, study, log):
+        return None
+    time = columns["time"]
+    are_dates = unusable.spells_dates(time)
+    if are_dates or _is_calendar(time, study):
+        if len(columns) == 1:
+            log.stop(
+                f"{study.at('outcome', 'time')}: `{time.name}` holds dates, so follow-up needs a start. Add "
+                "`origin: COLUMN` under `outcome:`, with the date on which each person's follow-up began."
+                + ("" if are_dates else " If they are lengths of time, give their `time_unit` there.")
+            )
+            return None
+        if "origin" not in columns:
+            columns["origin"] = columns.pop("entry")
+    values = {}
+    for key, column in columns.items():
+        by_value = as_days(column, study.declared(column.name), log) if are_dates else column.distinct
+        if by_value is not None:
+            values[key] = column.spread(by_value, np.nan)
+    if len(values) < len(columns) or not _are_in_order(columns, values, study, log):
+        return None
+
+    unit = settings.time_unit or ("years" if are_dates or is_calendar_year(time) else "")
+    if not unit and unusable.is_date(time):
+        unit = "days" if time.distinct[-1] < 100_000 else ""
+    unit = unit or next(filter(None, map(unit_of, columns.values())), "")
+    origin = values.get("origin", np.where(kept, 0.0, np.nan))
+    spans = (np.array([values.get("entry", origin), values["time"]]) - origin) / (
+        DAYS[unit] if are_dates else 1
+    )
+    entry, exit = spans.round(DIGITS - int(np.ceil(np.log10(np.nanmax(spans) or 1))))
+    if unit and (endless := exit * DAYS[unit] > LONGEST_LIFE * DAYS_IN_YEAR).any():
+        log.stop(
+            f"{_first(endless, time, log)}: `{time.name}` gives a time of over {LONGEST_LIFE} years"
+            f"{_in_all(endless)}. Someone without the event needs the time when they were last seen."
+            + ("" if are_dates else f" If it is not in {unit}, give `time_unit` under `outcome:`.")
+        )
+        return None
+    _doubt_a_start_at_birth(columns, log)
+    names = {key: column.name for key, column in columns.items()}
+    clock = Clock(**names, unit=unit, competing=settings.competing, horizon=settings.horizon)
+    return Times(entry=entry, exit=exit, clock=clock)
+
+
+def _is_calendar(column: Column, study: Study) -> bool:
+    """Numbers such as 2004.5, or a spreadsheet's count of days."""
+    return not study.outcome.time_unit and (is_calendar_year(column) or unusable.is_date(column))
+
+
+def _first(people: np.ndarray, column: Column, log: Log) -> str:
+    return log.locate(int(people.argmax()), column.name)
+
+
+def _in_all(people: np.ndarray) -> str:
+    return f" ({people.sum():,} rows in all)" if people.sum() > 1 else ""
+
+
+def _about_gaps(column: Column, kept: np.ndarray, study: Study) -> Question | None:
+    name, gaps = column.name, kept & (column.codes < 0)
+    if not gaps.any():
+        return None
+    finding = f"`{name}` is missing{_in_all(gaps)}. Everyone needs one"
+    if name == study.outcome.time:
+        finding += ": for someone without the event, it is when they were last seen"
+    criterion = {"name": f"{name} is known", "column": name, "missing": False}
+    leave_out = Reading("it is not known, and those people are to be left out", {"eligibility": [criterion]})
+    codes = list(study.missing_codes)
+    real = (declaring(name, "a missing code is a real time here", real_values=codes),) if codes else ()
+    return Question(name, int(gaps.argmax()), finding, leave_out, real)
+
+
+def _share_a_scale(columns: dict[str, Column], study: Study, log: Log) -> bool:
+    def held(column: Column) -> str:
+        if unusable.spells_dates(column):
+            return "dates"
+        return "calendar years" if is_calendar_year(column) and not study.outcome.time_unit else "numbers"
+
+    time, problems = columns["time"], len(log.problems)
+    for key, column in columns.items():
+        kinds = held(column), held(time)
+        if kinds[0] == kinds[1] == "numbers" and unit_of(column) and unit_of(time):
+            kinds = unit_of(column), unit_of(time)
+        if kinds[0] != kinds[1]:
+            log.stop(
+                f"{study.at('outcome', key)}: `{column.name}` holds {kinds[0]}, but `{time.name}` holds "
+                f"{kinds[1]}. They must be on one scale. If `{time.name}` is the length of follow-up, remove "
+                f"`{key}`."
+            )
+    return len(log.problems) == problems
+
+
+def _are_in_order(columns: dict[str, Column], values: dict[str, np.ndarray], study: Study, log: Log) -> bool:
+    problems = len(log.problems)
+    keys = [key for key in ("origin", "entry", "time") if key in columns]
+    for key in keys if "origin" not in keys else ():
+        if (negative := values[key] < 0).any():
+            name = columns[key].name
+            log.stop(
+                f"{_first(negative, columns[key], log)}: `{name}` is negative{_in_all(negative)}. Correct it "
+                f"or, if it is a code, add under `variables:` {declaration(name, 'missing_codes: [CODE]')}."
+            )
+    for earlier, later in pairwise(keys) if len(log.problems) == problems else ():
+        if (early := values[later] < values[earlier]).any():
+            start, end = columns[earlier].name, columns[later].name
+            is_length = later == "time" and early.sum() > 0.2 * columns[later].observed
+            log.stop(
+                f"{_first(early, columns[later], log)}: `{end}` is before `{start}`{_in_all(early)}. "
+                + (f"If `{end}` is the length of follow-up, remove `{earlier}`. " if is_length else "")
+                + "Correct it or, to leave those people out, add "
+                f"`eligibility: [{{column: {quoted(end)}, at_least: {{column: {quoted(start)}}}}}]`."
+            )
+    return len(log.problems) == problems
+
+
+def _doubt_a_start_at_birth(columns: dict[str, Column], log: Log) -> None:
+    origin = columns.get("origin")
+    if "entry" not in columns and (names_a_birth(origin.name) if origin else is_age(columns["time"])):
+        reason = "everyone counts as followed from birth: if they joined later, give `entry` under `outcome:`"
+        log.note(columns["time"].name, "check its start", reason, warning=True)
