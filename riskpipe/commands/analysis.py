@@ -46,7 +46,7 @@ def _fit_and_describe(study: Study, cohort: Cohort, second: Cohort | None, runne
     factors = factors_table(fit, findings, cohort.dropped)
     tables = {"factors": factors} | preparation_tables(cohort, fit.encoding.notices)
     for part in runner.together(
-        lambda: runner.call("odds ratios", effect_tables, fit, findings),
+        lambda: runner.call("estimates", effect_tables, fit, findings),
         lambda: interaction_tables(fit, findings),
         lambda: runner.call("stage tables", stage_tables, fit, fit.ranking) if fit.ranking else {},
         lambda: runner.call("MCA", mca_tables, fit, fit.ranking) if fit.ranking else {},

@@ -29,8 +29,9 @@ def _run(results: Results) -> list[str]:
             lines += [f"  {_contrast(row)}: {_estimate(row, effect.column)}" for _, row in rows.iterrows()]
     if suggestive := list(dict.fromkeys(effects.variable[effects.verdict == "suggestive"])):
         lines.append(f"Only suggestive, as chance alone could make them: {_first_ten(suggestive)}.")
-    if summary["auc"] is not None:
-        lines.append(f"Held-out AUC of the final model: {summary['auc']:.2f}.")
+    column = words.wording.headline_measure
+    for held_out in tables["performance"].query("model == 'final'").get(column, ()):
+        lines.append(f"Held-out {MEASURES[column].name} of the final model: {held_out:.2f}.")
     return lines + _subgroups(tables)
 
 

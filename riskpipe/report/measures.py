@@ -27,6 +27,14 @@ MEASURES = {
         baseline=", where 0.5 is chance",
         note="AUC is the chance that a case is ranked above a non-case.",
     ),
+    "concordance": Measure(
+        name="concordance",
+        article="a",
+        heading="Concordance (95% CI)",
+        baseline=", where 0.5 is chance",
+        note="Concordance (Harrell's C) is the chance that someone who has the event is ranked above someone "
+        "who is still at risk at that time.",
+    ),
     "brier": Measure(
         name="Brier score",
         article="a",

@@ -65,6 +65,7 @@ REFIT = INTERVAL | P_VALUE("p_value")
 SUMMARIES = CRUDE("mean sd") | QUANTILE("q1 median q3")
 IMPORTANCE = ESTIMATE("importance standard_error")
 ACCURACY = ESTIMATE("auc auc_low auc_high rmse rmse_low rmse_high r2 calibration_slope")
+ACCURACY |= ESTIMATE("concordance concordance_low concordance_high")
 ACCURACY |= RATE("brier mean_predicted mean_observed")
 SCENARIO = EXACT("people predictors snr correlation event_rate") | LABEL("method")  # of simulated people
 SCORES = "size mcc f1 sparse_f1 true_selected false_discovery_rate rmse_over_sd auc relative_test_error"
