@@ -75,6 +75,9 @@ def init(
     data: Annotated[Path, typer.Argument(help="The data file.", show_default=False)],
     outcome: Annotated[str, typer.Option(help="The outcome's column.", show_default=False)],
     event: Annotated[str | None, typer.Option(help="The value that marks a case.")] = None,
+    time: Annotated[
+        str | None, typer.Option(help="The column of follow-up time.", show_default="found in the data")
+    ] = None,
     codebook: Annotated[Path | None, typer.Option(help="A table of labels, types and missing codes.")] = None,
     sheet: Annotated[str | None, typer.Option(help="The sheet of a workbook.")] = None,
     output: Annotated[Path, typer.Option(help="The study file to write.")] = Path("study.yaml"),
@@ -83,7 +86,7 @@ def init(
     """Draft a commented study file from the data."""
     from riskpipe.data import draft
 
-    print(draft.init(data, outcome, event, codebook, sheet, output, encoding))
+    print(draft.init(data, outcome, event, codebook, sheet, output, encoding, time=time))
 
 
 @app.command()

@@ -15,8 +15,10 @@ from riskpipe.data.cleaning.cleaner import Cleaner
 from riskpipe.data.cleaning.column import MAX_LEVELS, Column, truth
 from riskpipe.data.cleaning.examination import Examination
 from riskpipe.data.cleaning.leaks import measure_leak
+from riskpipe.data.cleaning.outcome import read_outcome, size_of
 from riskpipe.data.cleaning.rare import public_levels
 from riskpipe.data.cleaning.roles import no_column, predictor_roles
+from riskpipe.data.cleaning.time_names import is_plain_age
 from riskpipe.data.cleaning.variables import kind_of
 from riskpipe.data.codebook import Entry, read_codebook
 from riskpipe.data.log import Log, quoted, some
@@ -41,7 +43,7 @@ _CONDITIONS = {
     ),
     "rules": ("a value that fails one becomes missing", "{column: years_smoked, at_most: {column: age}}"),
 }
-MOST_ROUNDS = 6
+MOST_ROUNDS = 8
 
 
 @dataclass
@@ -68,6 +70,7 @@ def init(
     sheet: str | None = None,
     output: Path = Path("study.yaml"),
     encoding: str | None = None,
+    time: str | None = None,
 ) -> str:
     """Write the draft to `output`, which must be new, and return plain text to print."""
     if output.exists():
@@ -75,10 +78,15 @@ def init(
     options = {key: value for key, value in [("sheet", sheet), ("encoding", encoding)] if value}
     source = load_settings(Source, {"file": data} | options)
     table, outcome = read_table(source, max_rows=MAX_ROWS), tidy(outcome)
-    if outcome not in table.cells:
-        raise UserError(no_column(table, outcome))
+    time = time and tidy(time)
+    if absent := [name for name in (outcome, time) if name is not None and name not in table.cells]:
+        raise UserError(*(no_column(table, name) for name in absent))
+    if time == outcome:
+        raise UserError(
+            "--outcome is the column that says who had the event, and --time the one that says when."
+        )
     entries = read_codebook(codebook) if codebook else {}
-    draft = Draft(table, source, outcome, event and tidy(event), entries)
+    draft = Draft(table, source, outcome, event and tidy(event), entries, time)
     where = {"file": _path_from(output, data)} | options if options else _path_from(output, data)
     output.parent.mkdir(parents=True, exist_ok=True)
     with output.open("x", encoding="utf-8") as file:
@@ -96,6 +104,8 @@ def init(
         lines.append(
             f"The event is {outcome} = {cohort.dataset.response.outcome.event}: {events:,} people have it."
         )
+    if draft.timing:
+        lines.append(f"It gives hazard ratios: {size_of(cohort.dataset.response)}.")
     lines += [
         "",
         "Exclude whatever was recorded after the outcome: the data can show only the plainest cases.",
@@ -111,13 +121,20 @@ def _path_from(study: Path, data: Path) -> str:
 
 class Draft:
     def __init__(
-        self, table: Table, source: Source, outcome: str, event: str | None, entries: dict[str, Entry]
+        self,
+        table: Table,
+        source: Source,
+        outcome: str,
+        event: str | None,
+        entries: dict[str, Entry],
+        time: str | None = None,
     ) -> None:
         self.table, self.source = table, source
         self.sketches = {name: self._sketch(name, entries.get(name, Entry({}))) for name in table.cells}
         self.outcome = self.sketches.pop(outcome)
         self._clean(self.outcome)
         self.event = event or self._plain_event()
+        self.timing: dict[str, tuple[Any, str]] = {"time": (time, "")} if time else {}  # with doubts
         self.id = self._named_id()
         self.adjust_for = []
         self.conditions: dict[str, list[tuple[Any, str]]] = {"eligibility": [], "rules": []}  # with doubts
@@ -156,7 +173,11 @@ class Draft:
     @property
     def _is_continuous(self) -> bool:
         column = self.outcome.column
-        return not self.event and bool(column and not column.is_text and len(column.distinct) > FEW_VALUES)
+        return (
+            not self.event
+            and not self.timing
+            and bool(column and not column.is_text and len(column.distinct) > FEW_VALUES)
+        )
 
     def _named_id(self) -> str | None:
         """Of the columns named as a person's ID, the one with the fewest values: the others count visits."""
@@ -175,7 +196,9 @@ class Draft:
             "outcome": {
                 "column": self.outcome.name,
                 "type": "continuous" if self._is_continuous else "binary",
-            },
+                "event": self.event,
+            }
+            | {key: value for key, (value, _) in self.timing.items()},
             "id": self.id,
             "adjust_for": self.adjust_for,
             "exclude": [sketch.name for sketch in sketches if sketch.excluded],
@@ -194,10 +217,12 @@ class Draft:
             )
             self._adopt(suspicions.about_missing_codes(outcome.column, declared, codes, set()))
         for rounds_left in reversed(range(MOST_ROUNDS)):
-            study, log = self._study(), Log()
+            study, log = self._study(), Log(is_drafting=True)
             examined = Examination(self.table, study, log)
             roles = examined.select(predictor_roles(examined.table, study, log))
             examined.question(roles)
+            if self.timing:
+                read_outcome(examined)  # which asks about competing events
             questions = {question.column: question for question in log.questions[::-1] if question.likelier}
             if not questions or not rounds_left:
                 break
@@ -214,6 +239,8 @@ class Draft:
             [doubt, *(str(other).replace(", add ", ", write instead ", 1) for other in question.others)]
         )
         self.id = settings.get("id", self.id)
+        for place, (key, value) in enumerate(settings.get("outcome", {}).items()):
+            self.timing[key] = value, "" if place else doubt
         for name, declared in settings.get("variables", {}).items():
             sketch = (
                 self.outcome
@@ -231,11 +258,14 @@ class Draft:
         self.sketches.pop(self.id or "", None)
         rows = np.flatnonzero(examined.flow.kept)
         self.people = len(rows)
+        self.lacks_unit = bool(examined.times and not examined.times.clock.unit)
         for sketch in self.sketches.values():
             sketch.column = None
         for found in examined.lists:
             for slot in self.sketches.keys() & set(found.slots) - {found.name}:
                 self.sketches[slot].remark = f"is a slot of {quoted(found.name)}"
+        for key, name in examined.study.outcome.time_columns.items():
+            self.sketches[name].remark, self.sketches[name].excluded = f"is the outcome's {key}", ""
         if column := examined.columns.get(self.outcome.name):
             self.outcome.column = column.take(rows)
         else:
@@ -254,7 +284,7 @@ class Draft:
             if name.startswith(UNNAMED) and not sketch.dropped:
                 sketch.excluded = "it has no name"
         for notice in examined.log.notices:
-            if notice.warning and notice.variable in (*roles, self.outcome.name):
+            if notice.warning and notice.variable in (*roles, *examined.study.outcome.columns):
                 self.sketches.get(notice.variable, self.outcome).doubts.append(
                     f"{notice.action}: {notice.reason}"
                 )
@@ -266,11 +296,17 @@ class Draft:
         event = outcome.find(self.event) if self.event else None
         is_case = outcome.codes == event if event is not None else outcome.codes != outcome.counts.argmax()
         y = outcome.distinct[outcome.codes] if self._is_continuous else is_case * 1.0
+        competing, _ = self.timing.get("competing", ((), ""))
+        ended = (is_case | outcome.holds(competing)) * 1.0
         unasked = {name for rule, _ in self.conditions["rules"] for name in rule["set_missing"]}
         for sketch in self.sketches.values():
             if sketch.column is None or sketch.dropped or sketch.excluded:
                 continue
             leak = measure_leak(sketch.column, y, not self._is_continuous)
+            if competing and (by_any := measure_leak(sketch.column, ended, True)).is_decisive:
+                leak = by_any
+            if is_plain_age(sketch.name) and not leak.is_decisive:
+                continue
             if leak.is_decisive or (leak.is_likely and not (leak.by_gaps and sketch.name in unasked)):
                 strength = (
                     "all but determines the outcome" if leak.is_decisive else "tells the outcome too well"
@@ -294,6 +330,7 @@ class Draft:
         lines = [
             f"Excluded {s.name}: {s.problem or s.excluded}" for s in self.sketches.values() if s.excluded
         ]
+        lines += [f"Check {key}: {doubt}" for key, (_, doubt) in self.timing.items() if doubt]
         lines += [f"Check {key}: {doubt}" for key, drafted in self.conditions.items() for _, doubt in drafted]
         lines += [f"Check {s.name}: {doubt}" for s in sketches for doubt in s.doubts if not s.excluded]
         return (
@@ -351,7 +388,13 @@ class Draft:
             last = _commented(f"  event: {quoted(self.event)}", f"of {values}")
         else:
             last = _commented("  event:", f"CHECK: write here the value that means the event, of {values}")
-        return ["outcome:", f"  column: {quoted(self.outcome.name)}", last]
+        lines = ["outcome:", f"  column: {quoted(self.outcome.name)}", last]
+        for key, (value, doubt) in self.timing.items():
+            line = f"  {key}: {inline(value)}"
+            lines.append(_commented(line, f"CHECK: {doubt}") if doubt else line)
+        if self.lacks_unit:
+            lines.append("  time_unit:  # CHECK: days, weeks, months or years, for rates in person-years")
+        return lines
 
     def _outcome_declaration(self) -> list[str]:
         settings = {key: value for key, value in self.outcome.settings.items() if key != "type"}

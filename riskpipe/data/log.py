@@ -14,6 +14,7 @@ class Log:
     problems: list[str] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
     values_must_occur: bool = True  # in the main file, a value that nobody has is likely misspelt
+    is_drafting: bool = False  # `init` asks also about columns whose type a codebook gave
     questions: list[Question] = field(default_factory=list)
     locate: Callable[[int, str], str] = lambda row, _: f"Row {row + 1}"
 

@@ -60,6 +60,9 @@ def load(study: Study) -> Cohort:
     variables = tuple(describe(column, roles[column.name], study, log) for column in predictors)
     if outcome:
         check_leaks(predictors, outcome.y, roles, study, log)
+        if study.outcome.competing:  # a cause of death tells who died, whatever of
+            ended = columns[name].holds([outcome.outcome.event, *study.outcome.competing])[rows]
+            check_leaks(predictors, ended * 1.0, roles, study, log)
     if not log.problems and all(variable.role == "adjusted for" for variable in variables):
         reasons = "".join(f" `{name}` is {reason}." for name, reason in list(dropped.items())[:5])
         log.stop(f"{table.name} has no predictor left to test.{reasons}")

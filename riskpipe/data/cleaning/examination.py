@@ -11,7 +11,9 @@ from riskpipe.data.cleaning.cells import Cells
 from riskpipe.data.cleaning.cleaner import Cleaner
 from riskpipe.data.cleaning.codes import about_codes
 from riskpipe.data.cleaning.column import Column
+from riskpipe.data.cleaning.follow_up import question_follow_up
 from riskpipe.data.cleaning.forms import about_forms
+from riskpipe.data.cleaning.hindsight import Hindsight
 from riskpipe.data.cleaning.roles import rule_columns
 from riskpipe.data.cleaning.strays import without_strays
 from riskpipe.data.cleaning.times import Times, read_times
@@ -67,12 +69,13 @@ class Examination:
         study, log = self.study, self.log
         predictors = {name: self._analysed(self.columns[name]) for name in roles if name in self.columns}
         is_repeated = any(asked.column == study.id for asked in log.questions)
+        spare = [column for name in self._spare_columns(roles) if (column := self._read(name))]
         if not study.independent_rows and not is_repeated:
-            keys = [column for name in self._spare_columns(roles) if (column := self._read(name))]
             witnesses = list(predictors.values())
-            log.ask(hidden := repeats.about_hidden_id([*witnesses, *keys], witnesses))
+            log.ask(hidden := repeats.about_hidden_id([*witnesses, *spare], witnesses))
             is_repeated = hidden is not None
         y = None if is_repeated else self._outcome_as_number()  # repeats would make it jump about
+        self._question_timing(predictors, spare)
         for question in about_forms(self.table.header, predictors, self._read, study):
             log.ask(question)
         untyped = [column for name, column in predictors.items() if not study.declared(name).is_typed]
@@ -88,6 +91,19 @@ class Examination:
                     or unusable.about_rising(column)
                     or suspicions.about_initials(column)
                 )
+
+    def _question_timing(self, predictors: dict[str, Column], spare: list[Column]) -> None:
+        study, kept = self.study, self.flow.kept
+        outcome = self.columns.get(study.outcome.column)
+        if not outcome or not kept.any() or study.outcome.type == "continuous":
+            return
+        event = study.outcome.event
+        cases = kept & (outcome.holds([event]) if event else outcome.codes != outcome.counts.argmax())
+        if not study.outcome.time:
+            question_follow_up(predictors, spare, cases, study, self.log)
+        elif self.times:
+            time = self._analysed(self.columns[study.outcome.time])
+            Hindsight(self.times, time, cases, kept, study).question(predictors, spare, self.log)
 
     def _without_lists(self, roles: dict[str, Role]) -> dict[str, Role]:
         """An answer that the study names has a column already, and by default the role of its list."""

@@ -5,6 +5,7 @@ import numpy as np
 from riskpipe.data.cleaning import unusable
 from riskpipe.data.cleaning.column import Column
 from riskpipe.data.cleaning.leaks import measure_leak
+from riskpipe.data.cleaning.time_names import is_plain_age
 from riskpipe.data.log import Log, declaration, listed
 from riskpipe.data.numbers import FEW_VALUES
 from riskpipe.data.table import UNNAMED
@@ -66,16 +67,21 @@ def select_predictors(
 def check_leaks(
     predictors: list[Column], y: np.ndarray, roles: dict[str, Role], study: Study, log: Log
 ) -> None:
+    """`y` is the outcome, or who had any event that ends follow-up."""
+    asked = {question.column for question in log.questions}
+    warned = {notice.variable for notice in log.notices if notice.action == "check its timing"}
     unsure = [column for column in predictors if not study.declared(column.name).known_before_outcome]
     leaks = each(lambda column: measure_leak(column, y, study.outcome.type == "binary"), unsure, len(y))
     for name, leak in zip((column.name for column in unsure), leaks, strict=True):
-        if leak.is_decisive:
+        if leak.is_decisive and name not in asked:
             log.stop(
                 f"`{name}` all but determines `{study.outcome.column}`, {leak.how}, so it was probably "
                 f"recorded with or after the outcome. Add it to `exclude`: `exclude: {listed([name])}`. If "
                 "it truly came first, add under `variables:` "
                 f"{declaration(name, 'known_before_outcome: true')}."
             )
-        elif leak.is_possible and roles[name] == "candidate":
+        elif leak.is_possible and roles[name] == "candidate" and name not in warned:
+            if study.outcome.time and is_plain_age(name):  # which tells who dies, given time enough
+                continue
             reason = f"it tells the outcome unusually well, {leak.how}: exclude it unless it was known first"
             log.note(name, "check its timing", reason, warning=True)

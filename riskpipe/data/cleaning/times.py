@@ -1,6 +1,5 @@
 """The columns of `time`, `entry` and `origin` to each person's span at risk."""
 
-import re
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from riskpipe.data.cleaning import unusable
 from riskpipe.data.cleaning.column import Column
+from riskpipe.data.cleaning.time_names import names_a_birth, names_an_age, unit_in
 from riskpipe.data.cleaning.years import DAYS_IN_YEAR, as_days
 from riskpipe.data.log import Log, declaration, quoted
 from riskpipe.data.questions import Question, Reading, declaring
@@ -18,15 +18,6 @@ DAYS = {"hours": 1 / 24, "days": 1, "weeks": 7, "months": DAYS_IN_YEAR / 12, "ye
 LONGEST_LIFE = 125  # years
 DIGITS = 11  # times that agree this far are tied, whatever a subtraction left of them
 
-_UNITS = {
-    "hours": "hours?|hrs?",
-    "days": "days?|futdays|tage",
-    "weeks": "weeks?|wks?",
-    "months": "months?|mos|mths?|mnths?|monate",
-    "years": "years?|yrs?|pyrs?|pyears?|jahre",
-}
-_BIRTH = re.compile(r"birth|\b(dob|born|bdate|brthdtc?)\b")
-
 
 @dataclass(frozen=True, kw_only=True)
 class Times:
@@ -36,6 +27,11 @@ class Times:
     exit: np.ndarray
     clock: Clock
 
+    @property
+    def is_from_birth(self) -> bool:
+        clock = self.clock
+        return not clock.entry and (names_a_birth(clock.origin) if clock.origin else names_an_age(clock.time))
+
     def of(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Entry and exit. An exit at entry moves half the finest step of the recorded times later: it then
         precedes every later time, and everyone who had entered by then is at risk."""
@@ -44,18 +40,12 @@ class Times:
         return entry, np.where(exit > entry, exit, entry + (steps.min() if len(steps) else 1) / 2)
 
 
-def in_words(name: str) -> str:
-    """`ageAtExit2` and `age_at_exit_2` alike, as lower-case words."""
-    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+", name)).lower()
-
-
-def names_a_birth(name: str) -> bool:
-    return bool(_BIRTH.search(in_words(name)))
-
-
 def is_age(column: Column) -> bool:
-    is_named = re.search(r"\bage|age\b(?<!stage)(?<!average)", in_words(column.name))
-    return bool(is_named) and not column.is_text and bool((column.distinct[-1:] <= LONGEST_LIFE).all())
+    return (
+        names_an_age(column.name)
+        and not column.is_text
+        and bool((column.distinct[-1:] <= LONGEST_LIFE).all())
+    )
 
 
 def is_calendar_year(column: Column) -> bool:
@@ -65,11 +55,8 @@ def is_calendar_year(column: Column) -> bool:
 
 def unit_of(column: Column) -> str:
     """What its declared unit, its name or its label says, if that is one thing."""
-    for text in (column.unit, column.name, column.label):
-        found = [unit for unit, words in _UNITS.items() if re.search(rf"\b({words})\b", in_words(text))]
-        if len(found) == 1:
-            return found[0]
-    return "years" if is_age(column) else ""
+    stated = next(filter(None, map(unit_in, (column.unit, column.name, column.label))), "")
+    return stated or ("years" if is_age(column) else "")
 
 
 def read_times(columns: dict[str, Column], kept: np.ndarray, study: Study, log: Log) -> Times | None:
@@ -100,7 +87,7 @@ def read_times(columns: dict[str, Column], kept: np.ndarray, study: Study, log: 
     if len(values) < len(columns) or not _are_in_order(columns, values, study, log):
         return None
 
-    unit = settings.time_unit or ("years" if are_dates or is_calendar_year(time) else "")
+    unit: str = settings.time_unit or ("years" if are_dates or is_calendar_year(time) else "")
     if not unit and unusable.is_date(time):
         unit = "days" if time.distinct[-1] < 100_000 else ""
     unit = unit or next(filter(None, map(unit_of, columns.values())), "")
@@ -116,10 +103,13 @@ def read_times(columns: dict[str, Column], kept: np.ndarray, study: Study, log: 
             + ("" if are_dates else f" If it is not in {unit}, give `time_unit` under `outcome:`.")
         )
         return None
-    _doubt_a_start_at_birth(columns, log)
     names = {key: column.name for key, column in columns.items()}
     clock = Clock(**names, unit=unit, competing=settings.competing, horizon=settings.horizon)
-    return Times(entry=entry, exit=exit, clock=clock)
+    times = Times(entry=entry, exit=exit, clock=clock)
+    if times.is_from_birth:
+        reason = "everyone counts as followed from birth: if they joined later, give `entry` under `outcome:`"
+        log.note(time.name, "check its start", reason, warning=True)
+    return times
 
 
 def _is_calendar(column: Column, study: Study) -> bool:
@@ -190,10 +180,3 @@ def _are_in_order(columns: dict[str, Column], values: dict[str, np.ndarray], stu
                 f"`eligibility: [{{column: {quoted(end)}, at_least: {{column: {quoted(start)}}}}}]`."
             )
     return len(log.problems) == problems
-
-
-def _doubt_a_start_at_birth(columns: dict[str, Column], log: Log) -> None:
-    origin = columns.get("origin")
-    if "entry" not in columns and (names_a_birth(origin.name) if origin else is_age(columns["time"])):
-        reason = "everyone counts as followed from birth: if they joined later, give `entry` under `outcome:`"
-        log.note(columns["time"].name, "check its start", reason, warning=True)
