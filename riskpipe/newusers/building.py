@@ -18,7 +18,7 @@ from riskpipe.data import dates
 from riskpipe.data.log import some
 from riskpipe.newusers.cohort_file import CohortSettings
 from riskpipe.newusers.covariates import Field, from_long_table, from_people
-from riskpipe.newusers.entry import Selection, require_someone
+from riskpipe.newusers.entry import EVENT, Selection, require_someone
 from riskpipe.newusers.records import Tables
 from riskpipe.newusers.starter import starting_study
 from riskpipe.notices import UserError
@@ -48,7 +48,7 @@ class Built:
         lines += [f"{s.step:{width}}  {s.excluded:9,}  {s.remaining:9,}" for s in self.flow.itertuples()]
         lines.append("")
         for drug, people in self.cohort.groupby("index_drug"):
-            events = "" if "change" in people else f", {people.event.sum():,} with the event"
+            events = "" if "change" in people else f", {(people.event == EVENT).sum():,} with the event"
             lines.append(f"{drug}: {len(people):,} people{events}")
         written = (
             f"Wrote {self.folder / COHORT} and {FLOW}. Read {STUDY} there, then: riskpipe run {self.study}"

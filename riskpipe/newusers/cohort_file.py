@@ -131,13 +131,17 @@ class CohortSettings(DateRules):
     follow_up_days: tuple[Days, Days] = (60, 300)
     """The follow-up is the first measure in this window."""
     events: Events | None = None
-    """For a binary outcome."""
+    """For an event as the outcome."""
     risk_days: tuple[Days, Days] | None = None
-    """The outcome is an event in this window."""
+    """The outcome is an event in this window. Unset: the time to the first one from day 1 on."""
+    deaths: Events | None = None
+    """Deaths, which compete with the event."""
+    study_end: Text | None = None
+    """The last day that the records cover. Follow-up ends there at the latest."""
     event_free_days: Days | Literal["all"] = "all"
     """No event from this many days before the index date until the risk window. 0 turns it off."""
-    incomplete_follow_up: Literal["exclude", "keep"] = "exclude"
-    """For people without the event whose observation ends before the risk window does."""
+    incomplete_follow_up: Literal["exclude", "keep", "censor"] = "exclude"
+    """For those without the event whose observation ends early. `censor` gives the time to the event."""
     covariates: Annotated[tuple[Covariates, ...], BeforeValidator(_listed)] = ()
     """Long tables of predictors. Only rows on or before the index date are used."""
     missing_codes: Texts = ()
@@ -149,8 +153,27 @@ class CohortSettings(DateRules):
 
     @property
     def tables(self) -> list[Rows]:
-        tables = (self.people, *self.drugs, self.observation, self.measures, self.events, *self.covariates)
+        outcomes = (self.measures, self.events, self.deaths)
+        tables = (self.people, *self.drugs, self.observation, *outcomes, *self.covariates)
         return [table for table in tables if table]
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether the outcome is the time to an event."""
+        needs_time = not self.risk_days or bool(self.deaths or self.study_end)
+        return bool(self.events) and (needs_time or self.incomplete_follow_up == "censor")
+
+    @property
+    def death_column(self) -> str | None:
+        """The date of death, if it is a column of `people`, where it is empty for the living."""
+        deaths, people = self.deaths, self.people
+        if (
+            deaths
+            and (deaths.file, deaths.sheet) == (people.file, people.sheet)
+            and deaths.frame is people.frame
+        ):
+            return deaths.date
+        return None
 
     def declared(self, name: str) -> ResultDeclaration:
         return self.variables.get(name) or ResultDeclaration()
@@ -165,15 +188,24 @@ class CohortSettings(DateRules):
     @model_validator(mode="after")
     def _one_outcome(self) -> Self:
         if bool(self.measures) == bool(self.events):
-            raise ValueError("give one outcome: `measures` for a change, or `events` for a binary outcome")
-        if self.events and not self.risk_days:
-            raise ValueError("`events` needs `risk_days`, such as [1, 30]")
+            raise ValueError("give one outcome: `measures` for a change, or `events` for an event")
+        if self.events and not (self.risk_days or self.observation or self.study_end):
+            raise ValueError(
+                "`events` needs `risk_days`, such as [1, 30]; or, for the time to the first one, "
+                "`observation` or `study_end`"
+            )
+        is_set = "incomplete_follow_up" in self.model_fields_set
+        if self.is_timed and is_set and self.incomplete_follow_up != "censor":
+            raise ValueError(
+                "with `deaths` or `study_end`, or without `risk_days`, the outcome is the time to the event, "
+                "so `incomplete_follow_up` can only be `censor`"
+            )
         if self.follow_up_days[0] == 0:
             raise ValueError("`follow_up_days` must start at 1 or later, since day 0 gives the baseline")
         needs = {
             "measures": ["baseline_days", "follow_up_days"],
-            "events": ["risk_days", "event_free_days", "incomplete_follow_up"],
-            "observation": ["prior_observation_days", "incomplete_follow_up"],
+            "events": ["risk_days", "event_free_days", "incomplete_follow_up", "deaths", "study_end"],
+            "observation": ["prior_observation_days", *([] if self.is_timed else ["incomplete_follow_up"])],
         }
         for table, keys in needs.items():
             for key in keys:

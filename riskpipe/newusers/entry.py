@@ -1,9 +1,11 @@
 """Who is a new user, from which day, and with what outcome."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 
+from riskpipe.data import dates
 from riskpipe.data.cleaning.people import Flow
 from riskpipe.data.log import Log
 from riskpipe.newusers.cohort_file import Covariates, Events, Measures, Periods
@@ -12,6 +14,7 @@ from riskpipe.newusers.records import Records, Tables
 from riskpipe.notices import UserError
 
 ALONE_DAYS = 90
+CENSORED, EVENT, DEATH = 0, 1, 2
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class Selection:
         self.outcome: dict[str, np.ndarray] = {}
         if self.settings.measures:
             self.outcome = self._change(self.settings.measures)
+        elif self.settings.events and self.settings.is_timed:
+            self.outcome = self._time_to_event(self.settings.events, observed_for)
         elif self.settings.events:
             self.outcome = self._event(self.settings.events, observed_for)
 
@@ -144,15 +149,74 @@ class Selection:
         change = rounded(follow_up - baseline, np.append(baseline, follow_up))
         return {"baseline": baseline, "follow_up": follow_up, "change": change}
 
+    def _earliest(self, person: np.ndarray, days: np.ndarray) -> np.ndarray:
+        earliest = np.full(self.people, np.inf)
+        np.fmin.at(earliest, person, days.astype(float))
+        return earliest
+
+    def _first_event(self, source: Events, first: float, last: float) -> np.ndarray:
+        """Its day in the risk window, or infinity. Those who had one too early are excluded."""
+        free = np.inf if self.settings.event_free_days == "all" else self.settings.event_free_days
+        records, days = self.within(source, -free, last)
+        if free:
+            self._exclude("An event before the risk window", self._anyone(records.person[days < first]))
+        return self._earliest(records.person[days >= first], days[days >= first])
+
+    def _time_to_event(self, source: Events, observed_for: np.ndarray) -> dict[str, np.ndarray]:
+        first, last = self.settings.risk_days or (1, np.inf)
+        event, death = self._first_event(source, first, last), self._death()
+        limit = np.minimum(last, self._study_end() - self.index_day.astype(float))
+        end = np.min([event, death, observed_for, limit], axis=0)
+        if self.settings.deaths:
+            self._exclude("Died before the risk window", death < first)
+        self._exclude("Follow-up ended before the risk window", end < first)
+        kept = self.flow.kept
+        if endless := int(np.isinf(end[kept]).sum()):
+            raise UserError(
+                f"The observation of {endless:,} people without the event has no end. Give the last day that "
+                "the records cover, as in `study_end: 2023-12-31`."
+            )
+        status = np.select([event == end, death == end], [EVENT, DEATH], CENSORED)
+        for what, days in (("event", event), ("death", death)):
+            if late := int(
+                (kept & (status != EVENT) & (days > end) & np.isfinite(days) & (days <= limit)).sum()
+            ):
+                when = "observation ended" + (
+                    " or after death" if what == "event" and self.settings.deaths else ""
+                )
+                self.tables.notes.append(
+                    f"For {late:,} people, the {what} came after {when}, and does not count."
+                )
+        return {"event": status, "days_at_risk": np.where(kept, end - max(first - 1, 0), 0).astype(int)}
+
+    def _death(self) -> np.ndarray:
+        source = self.settings.deaths
+        if source is None:
+            return np.full(self.people, np.inf)
+        records = self.tables.records(source)
+        records = records.take(self.flow.kept[records.person])
+        days = records.days(source.date, optional=bool(self.settings.death_column))
+        return self._earliest(records.person, days - self.index_day[records.person])
+
+    def _study_end(self) -> float:
+        text, rules = self.settings.study_end, self.settings.model_copy(update={"partial_dates": "last"})
+        if text is None:
+            return np.inf
+        style = rules.dates
+        if True not in self.tables.calendars:
+            style = "days" if dates.is_calendar(style) else style
+        elif not dates.is_calendar(style) or re.fullmatch(r"\d{4}(-\d\d){0,2}", text):
+            style = "auto"
+        try:
+            return dates.to_day(text, style, rules, is_end=True)
+        except dates.DateError as error:
+            raise UserError(f"`study_end`: `{text}` {error}.") from None
+
     def _event(self, source: Events, observed_for: np.ndarray) -> dict[str, np.ndarray]:
         settings = self.settings
         assert settings.risk_days
         first, last = settings.risk_days
-        free = np.inf if settings.event_free_days == "all" else settings.event_free_days
-        records, days = self.within(source, -free, last)
-        if free:
-            self._exclude("An event before the risk window", self._anyone(records.person[days < first]))
-        event = self._anyone(records.person[(days >= first) & (days <= observed_for[records.person])])
+        event = self._first_event(source, first, last) <= np.minimum(observed_for, last)
         if settings.observation and settings.incomplete_follow_up == "exclude":
             self._exclude(
                 f"No event, but observation ended before day {last}", ~event & (observed_for < last)

@@ -7,6 +7,7 @@ import numpy as np
 from riskpipe.data.log import listed, quoted
 from riskpipe.newusers.cohort_file import CohortSettings
 from riskpipe.newusers.covariates import Field, vouched
+from riskpipe.newusers.entry import DEATH
 from riskpipe.results.spreadsheet import inert
 
 ALREADY_APPLIED = {"missing_codes", "recode", "merge", "convert"}
@@ -36,9 +37,15 @@ def starting_study(fields: list[Field], settings: CohortSettings, data: str) -> 
             "adjust_for: [baseline]  # high baselines fall most, whatever is done; add age, sex and the like",
         ]
     else:
+        outcome = "outcome: {column: event, event: 1}"
+        if settings.is_timed:
+            competing = f", competing: [{DEATH}]" if (values["event"] == DEATH).any() else ""
+            outcome = f"outcome: {{column: event, event: 1, time: days_at_risk{competing}}}"
+            variables["days_at_risk"] = vouched(values["days_at_risk"]) | variables["days_at_risk"]
+        later = [name for name in ("index_date", settings.death_column) if name and name in values]
         roles = [
-            "outcome: {column: event, event: 1}",
-            "exclude: [index_date]  # add whatever was recorded after the index date",
+            outcome,
+            f"exclude: {listed(map(inert, later))}  # add whatever was recorded after the index date",
             "adjust_for: []  # confounders, such as age and sex",
         ]
     if len(drugs) > 1:

@@ -16,6 +16,7 @@ HEADERS = {
     "drugs": "id,drug,start,end",
     "labs": "id,date,value",
     "events": "id,date",
+    "deaths": "id,date",
     "periods": "id,start,end",
     "tests": "id,date,name,value",
 }
@@ -401,3 +402,61 @@ def test_random_histories_agree_with_a_person_by_person_reading(tmp_path, suffix
     found = {row.id: (row.index_drug, row.baseline, row.follow_up) for row in cohort.itertuples()}
     assert len(found) > 50
     assert found == {person: row for person, row in expected.items() if row}
+
+
+TIMED = DRUGS + PERIODS + "events: {file: events.csv, id: id, date: date}\n"
+DEATHS = "deaths: {file: deaths.csv, id: id, date: date}\n"
+
+
+def test_follow_up_ends_at_the_first_of_event_death_and_loss(build):
+    built = build(
+        "abcdefghij",
+        TIMED + DEATHS + "study_end: 500\n",
+        periods="a,0, b,0,150 c,0,150 c,160, d,0, e,0, f,0, g,0, h,0, i,0,100 j,0,",
+        events="a,130 a,101 c,170 d,120 e,125 f,20 f,200 g,100 j,501",
+        deaths="d,120 e,110 h,100",
+    )
+    assert who(built) == "abcdej"
+    assert column(built, "event") == [1, 0, 0, 1, 2, 0]
+    assert column(built, "days_at_risk") == [1, 50, 50, 20, 10, 400]
+    assert built.flow.excluded.tolist()[-3:] == [2, 1, 1]
+    assert "For 2 people, the event came after" in str(built) and "2 with the event" in str(built)
+
+
+def test_a_risk_window_limits_the_time(build):
+    settings = TIMED + "risk_days: [11, 30]\nincomplete_follow_up: censor\n"
+    built = build("abcd", settings, periods="a,0, b,0,120 c,0, d,0,110", events="a,111 c,131")
+    assert (column(built, "event"), column(built, "days_at_risk")) == ([1, 0, 0], [1, 10, 20])
+
+
+@pytest.mark.parametrize(
+    ("more", "said"),
+    [
+        ("", "has no end. Give the last day"),
+        ("incomplete_follow_up: keep\n", "can only be `censor`"),
+        ("study_end: 2020-01-01\n", "`study_end`: `2020-01-01` is not a study day"),
+    ],
+)
+def test_follow_up_needs_a_plain_end(build, more, said):
+    with pytest.raises(UserError, match=said):
+        build("ab", TIMED + more, periods="a,0, b,0,", events="a,111")
+
+
+def test_the_starting_study_uses_the_time(tmp_path):
+    rng, start = np.random.default_rng(2), pd.Timestamp("2020-01-01")
+    event, death = rng.integers(1, 900, (2, 200))
+    people = pd.DataFrame({"id": range(200), "sex": rng.choice(["f", "m"], 200), "drug": "A", "start": start})
+    people["gone"] = (start + pd.to_timedelta(death, "D")).where(death < 700)
+    people.to_csv(tmp_path / "people.csv", index=False)
+    people[["id"]].assign(date=start + pd.to_timedelta(event, "D")).to_csv(tmp_path / "e.csv", index=False)
+    table = {"file": tmp_path / "people.csv", "id": "id"}
+    built = riskpipe.cohort(
+        {"people": table, "drugs": table | {"drug": "drug", "start": "start"}, "index_drugs": "A"}
+        | {"events": {"file": tmp_path / "e.csv", "id": "id", "date": "date"}, "study_end": "2020-12-31"}
+        | {"deaths": table | {"date": "gone"}, "output": tmp_path / "out"}
+    )
+    response = load(load_study(built.study)).dataset.response
+    end = np.minimum(np.minimum(event, death), 365)
+    assert sorted(response.time) == sorted(end) and response.clock.unit == "days"
+    assert response.events == (event == end).sum()
+    assert response.competing.sum() == ((death == end) & (event > end)).sum()
