@@ -35,7 +35,9 @@ class Hindsight:
         self.times, self.time, self.study, self.kept = times, time, study, kept
         self.length = np.where(kept, times.exit - times.entry, np.nan)
         self.sorted = np.sort(self.length[kept])
-        self.ranks = sum(np.searchsorted(self.sorted, self.length, side) for side in ("left", "right"))
+        self.ranks = np.searchsorted(self.sorted, self.length) + np.searchsorted(
+            self.sorted, self.length, "right"
+        )
         self.others = kept & ~cases
 
     def question(self, predictors: dict[str, Column], spare: list[Column], log: Log) -> None:

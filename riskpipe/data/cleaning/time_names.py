@@ -64,7 +64,7 @@ def _own_words(outcome: str) -> str:
 
 def hint(name: str, outcome: str) -> Hint:
     letters, words, own = _letters(name), in_words(name), _own_words(outcome)
-    has_time = re.search(rf"\b({_TIME})\b|time|(days|weeks|months|years|yrs|date)$|^age", words)
+    has_time = re.search(rf"\b({_TIME})\b|time|(days|weeks|months|years|yrs|date|age)$|^age", words)
     if _is_made_of(f"{_TIME}|{_UNTIL}|{own}|{_FILLER}", letters):
         if re.search(_FOLLOW_UP, re.sub(f"{_TIME}|{_FILLER}", "", letters)) or re.search(_FOLLOW_UP, words):
             return Hint.FOLLOW_UP
