@@ -142,9 +142,11 @@ def _suspects(
             continue
         hint = max(time_names.hint(text, study.outcome.column) for text in (name, column.label or name))
         if hint == Hint.THE_TIME:
-            hint = Hint.FOLLOW_UP if _is_whole(column, cases, predictors) else Hint.BARE_TIME
+            hint = Hint.FOLLOW_UP if _is_the_time(column, cases, predictors) else Hint.BARE_TIME
         if is_date or time_names.names_an_age(name):
             start = _start_of(column, list(dates.values()) if is_date else ages)
+            if not start and time_names.is_plain_age(name):
+                continue
             if hint < Hint.FOLLOW_UP:
                 hint = Hint.BARE_TIME if is_date else Hint.SOME_TIME
         else:
@@ -242,6 +244,14 @@ def _is_whole(column: Column, cases: np.ndarray, predictors: dict[str, Column]) 
     """Nearly everyone has one, with or without the event."""
     people = max(other.observed for other in predictors.values())
     return bool((column.codes[cases] >= 0).mean() >= 0.8 and column.observed >= 0.8 * people)
+
+
+def _is_the_time(column: Column, cases: np.ndarray, predictors: dict[str, Column]) -> bool:
+    """`weeks` may also be those of a pregnancy, where hardly any are early."""
+    if not cases.any() or not _is_whole(column, cases, predictors):
+        return False
+    values = numbers(column)
+    return "time" in column.name.lower() or np.nanquantile(values[cases], 0.1) <= 0.6 * np.nanmedian(values)
 
 
 def _likelier(a: Suspect, b: Suspect, cases: np.ndarray, flags: list[np.ndarray], study: Study) -> Suspect:

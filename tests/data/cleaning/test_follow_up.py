@@ -99,6 +99,7 @@ def test_ordinary_times_are_predictors(prepare, cohort, effect):
         "years_since_quitting": np.clip(10 * score(), 0, None).round(),
         "time_to_treatment": np.exp(3 + 0.7 * score()).round(),
         "cd4": np.clip(18 + 6 * score(), 1, None).round(1) ** 2,
+        "weeks": (38 + 2 * score()).round(),
         "age_at_menarche": (13 + score()).round(),
         "father_died": (score() > 0) * 1,
     }
