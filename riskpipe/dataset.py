@@ -71,6 +71,10 @@ class Dataset:
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, values=np.asfortranarray(self.values[rows]), response=self.response.take(rows))
 
+    def sample(self, rows: np.ndarray) -> Self:
+        """The people of `Sampling.thinned`."""
+        return replace(self.take(rows), response=self.response.sample(rows))
+
     def keep(self, columns: list[int]) -> Self:
         variables = tuple(self.variables[j] for j in columns)
         return replace(self, values=np.asfortranarray(self.values[:, columns]), variables=variables)

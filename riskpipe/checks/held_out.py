@@ -27,7 +27,8 @@ def evaluate(dataset: Dataset, settings: MethodSettings, runner: Runner) -> dict
     def predict(k: int) -> dict[str, np.ndarray]:
         inside = runner.under(f"fold {k}")
         fit = fit_fold(dataset, fold == k, settings, inside)
-        (predictions,) = inside.map("prediction", procedure.Fit.predict, fit, [dataset.values[fold == k]])
+        people = dataset.values[fold == k], dataset.response.start[fold == k]
+        (predictions,) = inside.map("prediction", procedure.Fit.predict, fit, [people])
         return predictions | {BASE_RATE: np.full((fold == k).sum(), fit.dataset.response.base_rate)}
 
     parts = runner.together(*(partial(predict, k) for k in range(fold.max() + 1)))

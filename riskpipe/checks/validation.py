@@ -47,7 +47,7 @@ def validation_tables(
     fit: Fit, findings: Findings, second: Cohort, runner: Runner
 ) -> dict[str, pd.DataFrame]:
     dataset, runner = second.dataset, runner.under("validation")
-    (predictions,) = runner.map("validation", Fit.predict, fit, [dataset.values])
+    (predictions,) = runner.map("validation", Fit.predict, fit, [(dataset.values, dataset.response.start)])
     predictions[BASE_RATE] = np.full(len(dataset), fit.dataset.response.base_rate)
     risks = not dataset.sampling.case_control
     tables = performance(dataset.response, predictions, np.zeros(len(dataset), int), risks)

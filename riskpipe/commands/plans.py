@@ -58,7 +58,7 @@ def plan_compare(settings: Settings, say: Say) -> Plan:
     from riskpipe.experiments.comparison.comparing import compare_cohort, describe_work
 
     study, cohort = _open(settings)
-    say(describe_work(study))
+    say(describe_work(study, cohort.dataset.response))
     summary = study_summary(study, cohort)
     return Plan("compare", study.output, summary, lambda runner: compare_cohort(study, cohort, runner))
 

@@ -79,10 +79,10 @@ class Binary(Response):
     def offset_from(self, sample: Self) -> float:
         return float(special.logit(self.base_rate) - special.logit(sample.base_rate))
 
-    def redrawn(self, log_odds: np.ndarray, rng: np.random.Generator) -> Self:
+    def redrawn(self, eta: np.ndarray, rng: np.random.Generator) -> Self:
         """From a logistic model whose intercept is set by the number of events."""
         y = np.zeros(len(self))
-        y[np.argsort(log_odds + rng.logistic(size=len(y)))[-int(self.y.sum()) :]] = 1
+        y[np.argsort(eta + rng.logistic(size=len(y)))[-int(self.y.sum()) :]] = 1
         return replace(self, y=y)
 
     def accuracy(self, prediction: np.ndarray, fold: np.ndarray, risks: bool) -> dict[str, float]:

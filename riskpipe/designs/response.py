@@ -1,6 +1,7 @@
 """A response holds the outcome's data and its mathematics. Each kind of outcome is one subclass."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
@@ -16,6 +17,12 @@ MIN_EVENTS, MIN_PEOPLE = 5, 20
 MOST_RISK_GROUPS = 10
 
 Predictions = dict[str, np.ndarray]  # by model
+# From predictions on the loss's scale, and each person's entry, to what `accuracy` and `curves` judge.
+Forecast = Callable[[np.ndarray, np.ndarray | float], np.ndarray]
+
+
+def _as_predicted(prediction: np.ndarray, entry: np.ndarray | float) -> np.ndarray:
+    return prediction
 
 
 @dataclass(frozen=True)
@@ -79,6 +86,7 @@ class Response(ABC):
     information_a_variable: ClassVar[int]  # that a shortlist needs
     shows_outcomes: ClassVar[bool] = False  # an estimate for a few people would give away their own
     has_robust_tests: ClassVar[bool] = False  # whose p-values do not say which term fits best
+    is_censored: ClassVar[bool] = False  # `y` means nothing without the time for which a person was watched
 
     def __len__(self) -> int:
         return len(self.y)
@@ -86,10 +94,29 @@ class Response(ABC):
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, y=self.y[rows])
 
+    def sample(self, rows: np.ndarray) -> Self:
+        """People drawn by class, from whom the LASSO and the trees learn about everyone."""
+        return self.take(rows)
+
     @property
     def columns(self) -> list[np.ndarray]:
-        """All that is known of each person's outcome, as an imputation should see it."""
+        """All that is known of each person's outcome."""
         return [self.y]
+
+    @property
+    def imputed_with(self) -> list[np.ndarray]:
+        """What an imputation should see of the outcome beside `y`, as straight lines."""
+        return []
+
+    @property
+    def target(self) -> tuple[np.ndarray, np.ndarray]:
+        """What `loss` compares each person's prediction with, and the weight of that comparison."""
+        return self.y, np.ones(len(self))
+
+    @property
+    def start(self) -> np.ndarray:
+        """The time from which each person's outcome is predicted."""
+        return np.zeros(len(self))
 
     @property
     def cases(self) -> np.ndarray | None:
@@ -145,6 +172,13 @@ class Response(ABC):
         dispersion = self.loss.dispersion(self.y - mean)
         return (self.y - mean) / dispersion, self.loss.weight(mean) / dispersion
 
+    def baseline_information(self, eta: np.ndarray) -> np.ndarray:
+        """Each person's part in the information shared with parameters that a model fits without a column.
+
+        People × parameters, which are orthonormal to each other and orthogonal to a constant.
+        """
+        return np.empty((len(eta), 0))
+
     def skew(self, eta: np.ndarray) -> np.ndarray:
         """The third moment of each person's part in the score, over the second."""
         return np.zeros(len(eta))
@@ -168,6 +202,17 @@ class Response(ABC):
     @abstractmethod
     def as_risk_ratio(self, case_control: bool) -> tuple[float, str]:
         """The factor that turns a coefficient into a log risk ratio for an E-value, and how, in words."""
+
+    def log_risk_ratio(self, coefficients: np.ndarray, case_control: bool) -> np.ndarray:
+        return coefficients * self.as_risk_ratio(case_control)[0]
+
+    def redrawn(self, eta: np.ndarray, rng: np.random.Generator) -> Self:
+        """As many events, among the same people, from this linear predictor. Only where there are `cases`."""
+        raise NotImplementedError
+
+    def forecast(self, eta: np.ndarray) -> Forecast:
+        """For a model that gives these people this linear predictor."""
+        return _as_predicted
 
     @property
     def base_rate(self) -> float:

@@ -1,22 +1,27 @@
 """The time to an event: Cox's model with Firth's penalty, and hazard ratios."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from riskpipe.designs.binary import COMMON
-from riskpipe.designs.response import Effect, Response, Wording
+from riskpipe.designs.response import Effect, Forecast, Response, Wording
+from riskpipe.stats.absolute_risk import RiskCurve, censoring_weights
+from riskpipe.stats.contingency import SMALLEST_EXPECTED
 from riskpipe.stats.cox import Cox
-from riskpipe.stats.losses import Logistic
+from riskpipe.stats.losses import Poisson
 from riskpipe.stats.metrics import Z95
-from riskpipe.stats.power import detectable_odds_ratio
+from riskpipe.stats.power import detectable_hazard_ratio
+from riskpipe.stats.redrawing import event_times, watched_like
 from riskpipe.stats.regression import Regression
-from riskpipe.stats.risk_sets import RiskSets
-from riskpipe.stats.survival import concordance, log_rank, nelson_aalen
+from riskpipe.stats.risk_sets import RiskSets, centred
+from riskpipe.stats.survival import concordance, cumulative_incidence, log_rank, log_rank_trend, nelson_aalen
 
+BASELINE_TERMS = 4  # with which a score test follows a candidate's mean among those at risk, through time
 ROUND = np.array([1, 2, 3, 5])  # times any power of ten
 
 
@@ -46,8 +51,10 @@ class Survival(Response):
     entry: np.ndarray  # zeros without late entry
     competing: np.ndarray
     clock: Clock
+    in_cohort: tuple[np.ndarray, np.ndarray] | None = None  # the `target` of a sample
 
-    kind, loss, information_a_variable = "time to event", Logistic(), 5
+    kind, loss, information_a_variable = "time to event", Poisson(), 5
+    is_censored = True
     effect = Effect(
         column="hazard_ratio",
         table="effects",
@@ -64,10 +71,12 @@ class Survival(Response):
         "Schemper 2001), with penalised likelihood ratio tests and profile likelihood intervals",
         plain_model="maximum-likelihood Cox",
         penalised_estimates="Firth estimates",
-        recalibration="",
-        group_test="log-rank tests",
-        two_group_test="the log-rank test",
-        loss="deviance",
+        recalibration="Risks count from each person's entry. They come from the baseline hazard by Aalen and "
+        "Johansen's formula, with the hazard of any competing event modelled on the same linear predictor.",
+        group_test="the log-rank test, or a penalised likelihood ratio test where a group expected fewer "
+        "than five events",
+        two_group_test="the log-rank test (or, with few events, a likelihood ratio test)",
+        loss="Poisson deviance",
         headline_measure="concordance",
         ranking_measure="concordance",
         second_measure="brier",
@@ -81,7 +90,9 @@ class Survival(Response):
 
     @cached_property
     def follow_up(self) -> np.ndarray:
-        return self.time - self.entry
+        """Rounded, so that equal spans from different entries stay equal."""
+        span = self.time - self.entry
+        return np.where(span > 1e-9, span.round(10), span)
 
     @cached_property
     def sets(self) -> RiskSets:
@@ -94,22 +105,73 @@ class Survival(Response):
 
     def take(self, rows: np.ndarray) -> Self:
         """These people keep the whole cohort's horizon."""
-        arrays = {name: getattr(self, name)[rows] for name in ("y", "time", "entry", "competing")}
-        return replace(self, **arrays, clock=replace(self.clock, horizon=self.horizon))
+        if rows.dtype == bool and rows.all():
+            return self  # with its risk sets
+        return replace(
+            self,
+            y=self.y[rows],
+            time=self.time[rows],
+            entry=self.entry[rows],
+            competing=self.competing[rows],
+            clock=replace(self.clock, horizon=self.horizon),
+            in_cohort=self.in_cohort and (self.in_cohort[0][rows], self.in_cohort[1][rows]),
+        )
+
+    def sample(self, rows: np.ndarray) -> Self:
+        """Each person's time at risk counts for that of the others whom they stand for."""
+        (rate, expected), cases = self.target, self.cases[rows] * 1
+        stands_for = np.bincount(self.cases)[cases] / np.bincount(cases)[cases]
+        return replace(self.take(rows), in_cohort=(rate[rows], expected[rows] * stands_for))
 
     @property
     def columns(self) -> list[np.ndarray]:
-        return [self.y, nelson_aalen(self.sets)]
+        return [self.y, self.time, self.entry, 1.0 * self.competing]
+
+    @property
+    def imputed_with(self) -> list[np.ndarray]:
+        """Each kind of event's cumulative hazard while a person was watched (White and Royston 2009)."""
+        competing = [1.0 * self.competing, nelson_aalen(self._competing_sets)]
+        return [nelson_aalen(self.sets), self.entry, *competing]
+
+    @cached_property
+    def target(self) -> tuple[np.ndarray, np.ndarray]:
+        """Events over those expected of anyone. Poisson's loss is then Cox's, with a fixed baseline."""
+        if self.in_cohort:
+            return self.in_cohort
+        expected = nelson_aalen(self.sets)
+        return np.divide(self.y, expected, out=np.zeros(len(self)), where=self.cases), expected
+
+    @property
+    def start(self) -> np.ndarray:
+        return self.entry
+
+    @property
+    def classes(self) -> list[np.ndarray]:
+        return [rows for rows in super().classes if len(rows)]  # everyone may have had the event
+
+    @property
+    def information(self) -> int:
+        return int(self.cases.sum())
+
+    @property
+    def varies(self) -> bool:
+        """Whether anyone outlived another's event."""
+        return len(self) > 0 and bool((self.sets.survived > self.sets.first).any())
 
     def regress(self, x: np.ndarray, penalised: bool = True) -> Regression:
-        return Cox.fit(x, self.sets, penalised)
+        return Cox.fit(x, self.sets) if penalised else Cox.fit(x, self.sets, penalised=False).approximate()
 
     def calibrating_shift(self, eta: np.ndarray) -> float:
-        return 0.0
+        """Hazards are then relative to the cohort's."""
+        expected = self.target[1]
+        return -float(special.logsumexp(eta, b=expected / expected.sum()))
 
     def residuals(self, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         expected = self.sets.expected(eta)
         return self.y - expected, expected
+
+    def baseline_information(self, eta: np.ndarray) -> np.ndarray:
+        return self.sets.expected_by_period(eta, BASELINE_TERMS)
 
     def skew(self, eta: np.ndarray) -> np.ndarray:
         return np.ones(len(eta))
@@ -118,19 +180,111 @@ class Survival(Response):
         return 2 * (self.sets.loglik(after) - self.sets.loglik(before))
 
     def group_test(self, groups: np.ndarray) -> tuple[str, float]:
-        return "log-rank", log_rank(self.sets, groups)
+        """One event in a tiny group would fool the log-rank test."""
+        levels = np.unique(groups)
+        if len(levels) < 2 or not self.varies:
+            return "log-rank", 1.0
+        if np.bincount(groups, self.target[1])[levels].min() >= SMALLEST_EXPECTED:
+            return "log-rank", log_rank(self.sets, groups)
+        x = 1.0 * (groups == levels[1:, None])
+        return "likelihood ratio", Cox.fit(x, self.sets).p_value(range(len(x)))
+
+    def trend_test(self, x: np.ndarray) -> float:
+        return log_rank_trend(self.sets, x) if self.varies else 1.0
 
     def detectable(self, alpha: float, exposed: float | None = None) -> float:
-        return detectable_odds_ratio(len(self), int(self.y.sum()), alpha, exposed)
+        return detectable_hazard_ratio(len(self), self.information, alpha, exposed)
+
+    @property
+    def _is_common(self) -> bool:
+        return bool(np.fmax(self.y.mean(), self.base_rate) >= COMMON)
 
     def as_risk_ratio(self, case_control: bool) -> tuple[float, str]:
-        if self.y.mean() < COMMON:
+        """For a common outcome, the factor is the slope of `log_risk_ratio` at no effect."""
+        if not self._is_common:
             return 1, "the hazard ratio"
         return np.log(2), "VanderWeele's conversion of the hazard ratio, since the outcome is common"
 
+    def log_risk_ratio(self, coefficients: np.ndarray, case_control: bool) -> np.ndarray:
+        if not self._is_common:
+            return coefficients
+        root = np.exp(np.clip(coefficients, -600, 600) / 2)
+        return np.log(np.expm1(-np.log(2) * root) / np.expm1(-np.log(2) / root))
+
+    def redrawn(self, eta: np.ndarray, rng: np.random.Generator) -> Self:
+        """Each person keeps their entry, and their censoring or competing event."""
+        like = watched_like(self.follow_up, self.cases, rng)
+        end = np.where(self.cases, np.maximum(self.entry + self.follow_up[like], self.time), self.time)
+        onset = event_times(self.sets, end, eta, rng)
+        cases = np.isfinite(onset)
+        return replace(self, y=1.0 * cases, time=np.fmin(onset, end), competing=self.competing[like] & ~cases)
+
+    @cached_property
+    def _competing_sets(self) -> RiskSets:
+        return RiskSets(self.time, self.competing, entry=self.entry)
+
+    def forecast(self, eta: np.ndarray) -> Forecast:
+        return partial(_hazard_and_risk, RiskCurve.fit(self.sets, self._competing_sets, eta, self.horizon))
+
+    @property
+    def base_rate(self) -> float:
+        return self._observed_risk()[0]
+
+    def _observed_risk(self) -> tuple[float, float]:
+        """By the horizon, with its error. NaN if follow-up ended sooner, with people still free of events."""
+        if self.follow_up.max() < self.horizon and not (self.cases | self.competing).all():
+            return np.nan, np.nan
+        found = cumulative_incidence(
+            self.follow_up, self.y, np.array([self.horizon]), competing=self.competing
+        )
+        return float(found.risk[0]), float(found.error[0])
+
     def accuracy(self, prediction: np.ndarray, fold: np.ndarray, risks: bool) -> dict[str, float]:
-        c, error = concordance(RiskSets(self.time, self.y, entry=self.entry, strata=fold), prediction)
-        return {"concordance": c, "concordance_low": c - Z95 * error, "concordance_high": c + Z95 * error}
+        """Of `forecast`'s hazards and risks, or of a risk alone. People are compared within their fold."""
+        hazard, risk = np.atleast_2d(prediction.T)[[0, -1]]
+        within = RiskSets(self.time, self.y, entry=self.entry, strata=fold)
+        c, error = concordance(within, hazard)
+        half = Z95 * error / max(c * (1 - c), 1e-12)  # on the logit scale, to stay within 0 and 1
+        low, high = special.expit(special.logit(c) + np.array([-half, half]))
+        row = {"concordance": c, "concordance_low": low, "concordance_high": high}
+        if not risks:
+            return row
+        eta = self.loss.link(hazard)
+        slope = Cox.fit(eta[None], within)
+        varies = slope.estimable[0] and centred(eta[None], fold).std() > 1e-6
+        row["calibration_slope"] = slope.beta[0] if varies else np.nan
+        if np.isfinite(self.base_rate):
+            weights = censoring_weights(self.follow_up, self.cases | self.competing, self.horizon)
+            row |= {"brier": np.mean(weights * (self._by_horizon - risk) ** 2), "mean_predicted": risk.mean()}
+        return row
+
+    @property
+    def _by_horizon(self) -> np.ndarray:
+        return self.y * (self.follow_up <= self.horizon)
 
     def curves(self, prediction: np.ndarray, fold: np.ndarray, risks: bool) -> dict[str, pd.DataFrame]:
-        return {}
+        if not risks or np.isnan(self.base_rate):
+            return {}
+        risk = np.atleast_2d(prediction.T)[-1]
+        groups = self._risk_groups(risk)
+        rows = [
+            {"predicted": risk[groups == g].mean()} | self.take(groups == g)._calibration_point()
+            for g in np.unique(groups)
+        ]
+        return {"calibration": pd.DataFrame(rows).dropna()}
+
+    def _calibration_point(self) -> dict[str, float]:
+        """With Wilson's interval, for the people who would give the same error if none were censored."""
+        from statsmodels.stats.proportion import proportion_confint
+
+        risk, error = self._observed_risk()
+        known = (self.cases | self.competing | (self.follow_up >= self.horizon)).sum()
+        worth = risk * (1 - risk) / error**2 if error > 1e-12 else max(known, 1)
+        low, high = proportion_confint(risk * worth, worth, method="wilson")
+        counts = {"people": len(self), "events": int(self._by_horizon.sum())}
+        return {"observed": risk} | counts | {"low": low, "high": high}
+
+
+def _hazard_and_risk(curve: RiskCurve, hazard: np.ndarray, entry: np.ndarray | float) -> np.ndarray:
+    """People × 2. The first compares those at risk together; the second depends on entry too."""
+    return np.column_stack([hazard, curve.risk(Survival.loss.link(hazard), entry)])

@@ -1,13 +1,12 @@
 """`riskpipe audit`: the study's own predictors, with outcomes drawn from a known truth."""
 
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from riskpipe.dataset import Dataset
-from riskpipe.designs.binary import Binary
 from riskpipe.experiments.audit_rates import audit_tables
 from riskpipe.method import findings, procedure
 from riskpipe.method.findings import Estimate
@@ -33,7 +32,9 @@ class AuditSetup:
     dataset: Dataset
     settings: MethodSettings
     encoding: Encoding
-    baseline: np.ndarray  # each person's log odds from the confounders and prespecified exposures
+    baseline: (
+        np.ndarray
+    )  # each person's log odds, or log hazard, from the confounders and prespecified exposures
     block: dict[int, int]  # of each candidate
 
 
@@ -46,8 +47,11 @@ class Planted:
 
 
 def require_auditable(dataset: Dataset, study: Study) -> None:
-    if not isinstance(dataset.response, Binary):
-        raise UserError(f"{study.at('outcome')}: the audit plants odds ratios, so it needs a binary outcome.")
+    if dataset.events is None:
+        raise UserError(
+            f"{study.at('outcome')}: the audit redraws who has the event, so it needs a binary outcome or a "
+            "time to event."
+        )
     if not dataset.having("candidate"):
         raise UserError("The audit measures a search, and this study has no candidate predictors.")
 
@@ -93,7 +97,7 @@ def plant(setup: AuditSetup, variable: int, odds_ratio: float, rng: np.random.Ge
 def _trial(setup: AuditSetup, job: tuple[int, float], rng: np.random.Generator) -> list[dict[str, Any]]:
     variable, odds_ratio = job
     planted = plant(setup, variable, odds_ratio, rng)
-    response = cast(Binary, setup.dataset.response).redrawn(setup.baseline + planted.log_odds, rng)
+    response = setup.dataset.response.redrawn(setup.baseline + planted.log_odds, rng)
     dataset, runner = replace(setup.dataset, response=response), Runner.inside(rng)
     rows = []
     for profile in PROFILES:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from riskpipe.dataset import Dataset
+from riskpipe.designs.response import Predictions
 from riskpipe.method.model.encoding import Encoding, encode
 from riskpipe.method.model.fitting import Model, Modeller, Predictor, Thresholds
 from riskpipe.method.model.imputation import complete, impute_task
@@ -109,17 +110,18 @@ class Fit:
             name: final.modeller.fit(terms).predictor(final.chosen_below) for name, terms in models.items()
         }
 
-    def predict(self, values: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
-        """Each model's risk, or expected value, for other people."""
+    def predict(self, people: tuple[np.ndarray, np.ndarray], rng: np.random.Generator) -> Predictions:
+        """Each model's forecast for other people, from their values and their `Response.start`."""
+        values, start = people
         draws = [values]
         if self.final.modeller.completed:
             missing = self.settings.missing
             draws = [complete(self.dataset, values, rng, missing.sweeps) for _ in range(missing.imputations)]
         regressions = {
-            name: np.mean([p.predict(each) for each in draws], axis=0)
+            name: np.mean([p.forecast(p.predict(each), start) for each in draws], axis=0)
             for name, p in self.predictors().items()
         }
-        return regressions | (self.ranking.predict(draws[0], rng) if self.ranking else {})
+        return regressions | (self.ranking.predict(draws[0], start, rng) if self.ranking else {})
 
 
 def fit(dataset: Dataset, settings: MethodSettings, runner: Runner) -> Fit:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from riskpipe.dataset import Dataset
+from riskpipe.designs.response import Forecast, Predictions
 from riskpipe.method.model.encoding import Encoding
 from riskpipe.method.model.imputation import impute
 from riskpipe.method.profiles import PROFILES, shortlist_size
@@ -30,6 +31,7 @@ class Ranking:
     rows: np.ndarray  # everyone, unless the cohort is very large
     sample: Dataset  # those people
     sampling_offset: float  # turns the sample's log odds into the cohort's
+    forecast: Forecast
     hides_gaps: bool
     screen: Screen
     redundancy: Redundancy
@@ -48,19 +50,21 @@ class Ranking:
             hot_deck(values, self.sample.values, rng) if self.hides_gaps else values
         )
 
-    def predict(self, values: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    def predict(self, values: np.ndarray, start: np.ndarray, rng: np.random.Generator) -> Predictions:
         """A tree model's prediction is the mean of its tuning folds' models."""
         loss, x = self.sample.response.loss, self.tree_matrix(values, rng)
         eta = {"LASSO": self.stability.beta @ self.stability.layout.columns(values)}
         for name, model in self.forests.models.items():
             eta[name] = loss.link(np.mean([each.predict(x, loss) for each in model.ensembles], axis=0))
-        return {name: loss.mean(each + self.sampling_offset) for name, each in eta.items()}
+        return {
+            name: self.forecast(loss.mean(each + self.sampling_offset), start) for name, each in eta.items()
+        }
 
 
 def rank(dataset: Dataset, encoding: Encoding, settings: MethodSettings, runner: Runner) -> Ranking:
     profile, candidates = PROFILES[settings.profile], encoding.among(dataset.having("candidate"))
     rows = dataset.sampling.thinned(dataset.response, settings.ranking.max_people, runner.rng("sample"))
-    sample = dataset if len(rows) == len(dataset) else dataset.take(rows)
+    sample = dataset if len(rows) == len(dataset) else dataset.sample(rows)
     codes = group_codes(sample, encoding, candidates)
     if settings.missing.method == "mice" and profile.fills_gaps:
         # Without the outcome, which the held-out folds of the LASSO and the trees must not see.
@@ -109,6 +113,7 @@ def rank(dataset: Dataset, encoding: Encoding, settings: MethodSettings, runner:
         rows=rows,
         sample=sample,
         sampling_offset=dataset.response.offset_from(sample.response),
+        forecast=dataset.response.forecast(np.zeros(len(dataset))),
         hides_gaps=profile.fills_gaps,
         screen=screened,
         redundancy=blocks,

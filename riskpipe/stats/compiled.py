@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
-from riskpipe.stats.losses import LOGISTIC, logistic_loss
+from riskpipe.stats.losses import LARGEST_LOG_RATE, LOGISTIC, POISSON, logistic_loss
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -27,9 +27,14 @@ def one_loss(code: int, y: Any, eta: Any) -> tuple[Any, Any, Any]:
     if code == LOGISTIC:
         small = np.exp(-np.abs(eta))
         return _logistic_loss(y, eta), (1.0 if eta > 0 else small) / (1 + small), small / (1 + small) ** 2
+    if code == POISSON:
+        rate = np.exp(min(eta, LARGEST_LOG_RATE))
+        return rate + (y * (np.log(y) - 1 - eta) if y > 0 else 0.0), rate, rate
     return (y - eta) ** 2 / 2, eta, 1.0
 
 
 @kernel
 def link(code: int, mean: float) -> float:
-    return np.log(mean / (1 - mean)) if code == LOGISTIC else mean
+    if code == LOGISTIC:
+        return np.log(mean / (1 - mean))
+    return np.log(mean) if code == POISSON else mean

@@ -59,25 +59,29 @@ class Forest:
         growth: Growth,
         rng: np.random.Generator,
         group: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
     ) -> Self:
         """Columns of group -1 are not permuted. Without `group`, nothing is measured out of bag.
 
-        On a 0/1 outcome, squared error splits just as Gini impurity does.
+        On a 0/1 outcome, squared error splits just as Gini impurity does. On rates weighted by their
+        expected events, it splits much as the log-rank test does. A node's size is in people of mean weight.
         """
         most, people, nodes = 2 * len(y), len(y), []
         tree = np.empty(most, np.int32), np.empty(most, np.float32), np.empty(most, np.int32), np.empty(most)
         rises, out_of_bag = np.zeros((trees, 0 if group is None else group.max() + 1)), np.zeros((2, people))
         y, order = np.ascontiguousarray(y), np.arange(len(x.codes))
+        weights = np.ones(people) if weights is None else weights / weights.mean()
         rules = (growth.tried, growth.node, growth.leaf, growth.extra)
         for rise, seeds in zip(rises, rng.integers(1, 2**63, (trees, 2)), strict=True):
             drawn = np.arange(people) if growth.extra else rng.integers(people, size=people)
             drawn = np.bincount(drawn, minlength=people)
-            size = _grow(x.codes, y, drawn, order, *rules, seeds[0], *tree)
+            size = _grow(x.codes, y, drawn * weights, order, *rules, seeds[0], *tree)
             if group is not None:
-                _permute(x.codes, y, np.flatnonzero(drawn == 0), group, seeds[1], *tree, rise, out_of_bag)
+                unseen = np.flatnonzero(drawn == 0)
+                _permute(x.codes, y, weights, unseen, group, seeds[1], *tree, rise, out_of_bag)
             nodes.append([part[:size].copy() for part in tree])
         seen = out_of_bag[1] > 0
-        errors = (y[seen] - out_of_bag[0, seen] / out_of_bag[1, seen]) ** 2
+        errors = weights[seen] * (y[seen] - out_of_bag[0, seen] / out_of_bag[1, seen]) ** 2
         return cls(nodes, x.edges, float(errors.mean()) if seen.any() else np.nan, rises)
 
     @cached_property
@@ -134,7 +138,7 @@ def _grow(
         for i, person in enumerate(here):
             own[i, 0], own[i, 1] = drawn[person], drawn[person] * y[person]
             weight, total, pure = weight + own[i, 0], total + own[i, 1], pure and y[person] == y[here[0]]
-        column[node], value[node], left[node], threshold[node] = -1, total / weight, 0, 0
+        column[node], value[node], left[node], threshold[node] = -1, total / max(weight, 1e-300), 0, 0
         if pure or weight <= smallest:
             continue
         best, best_spread = 0.0, 1.0
@@ -179,6 +183,7 @@ def _grow(
 def _permute(
     codes: np.ndarray,
     y: np.ndarray,
+    weights: np.ndarray,
     people: np.ndarray,
     group: np.ndarray,
     seed: int,
@@ -208,4 +213,5 @@ def _permute(
                 while column[node] >= 0:
                     row = donor if group[column[node]] == g else person
                     node = left[node] + (codes[column[node], row] > threshold[node])
-                rise[g] += ((y[person] - value[node]) ** 2 - (y[person] - value[leaf]) ** 2) / len(people)
+                change = (y[person] - value[node]) ** 2 - (y[person] - value[leaf]) ** 2
+                rise[g] += weights[person] * change / len(people)

@@ -7,7 +7,8 @@ from scipy import special
 
 from riskpipe.stats.metrics import auc, quantile_groups
 
-SQUARED, LOGISTIC = range(2)  # as a compiled kernel knows them
+SQUARED, LOGISTIC, POISSON = range(3)  # as a compiled kernel knows them
+LARGEST_LOG_RATE = 100.0
 
 
 def logistic_loss(y: np.ndarray, eta: np.ndarray) -> np.ndarray:
@@ -35,7 +36,7 @@ class Loss(ABC):
         """Each person's."""
 
     @abstractmethod
-    def merit(self, y: np.ndarray, prediction: np.ndarray) -> float:
+    def merit(self, y: np.ndarray, prediction: np.ndarray, weights: np.ndarray) -> float:
         """What tuning maximises."""
 
     def dispersion(self, residual: np.ndarray) -> float:
@@ -79,8 +80,34 @@ class Logistic(Loss):
     def deviance(self, y: np.ndarray, eta: np.ndarray) -> np.ndarray:
         return 2 * logistic_loss(y, eta)
 
-    def merit(self, y: np.ndarray, prediction: np.ndarray) -> float:
+    def merit(self, y: np.ndarray, prediction: np.ndarray, weights: np.ndarray) -> float:
         return auc(y, prediction)
+
+
+class Poisson(Loss):
+    """For a rate: a person's events over their weight, which is their time at risk on some scale."""
+
+    code, objective = POISSON, "count:poisson"
+    reach = 5.0  # 150 times the cohort's rate
+
+    def mean(self, eta: np.ndarray) -> np.ndarray:
+        return np.exp(np.minimum(eta, LARGEST_LOG_RATE))
+
+    def link(self, mean: np.ndarray) -> np.ndarray:
+        return np.log(np.maximum(mean, 1e-30))
+
+    def weight(self, mean: np.ndarray) -> np.ndarray:
+        return mean
+
+    def deviance(self, y: np.ndarray, eta: np.ndarray) -> np.ndarray:
+        return 2 * (special.xlogy(y, y) - y * (1 + eta) + self.mean(eta))
+
+    def merit(self, y: np.ndarray, prediction: np.ndarray, weights: np.ndarray) -> float:
+        """Events against time at risk, which is nearly the concordance."""
+        order, cases = np.argsort(prediction), prediction[y > 0]
+        time = np.r_[0, weights[order].cumsum()] / weights.sum()
+        below = sum(time[np.searchsorted(prediction[order], cases, side)] for side in ("left", "right"))
+        return float(np.mean(below)) / 2
 
 
 class Squared(Loss):
@@ -98,8 +125,8 @@ class Squared(Loss):
     def deviance(self, y: np.ndarray, eta: np.ndarray) -> np.ndarray:
         return (y - eta) ** 2
 
-    def merit(self, y: np.ndarray, prediction: np.ndarray) -> float:
-        return -float(self.deviance(y, prediction).mean())
+    def merit(self, y: np.ndarray, prediction: np.ndarray, weights: np.ndarray) -> float:
+        return -float(np.average(self.deviance(y, prediction), weights=weights))
 
     def dispersion(self, residual: np.ndarray) -> float:
         return max(float(residual.var()), 1e-200)

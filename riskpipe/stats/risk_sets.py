@@ -142,11 +142,21 @@ class RiskSets:
         hazards = self.hazards(eta)
         return hazards.relative * self.accrued(hazards.jump[:, None])[:, 0]
 
+    def jumps(self, eta: np.ndarray) -> np.ndarray:
+        """By slot, the hazard of someone whose linear predictor is zero."""
+        hazards = self.hazards(eta)
+        return self._by_slot(hazards.jump) * np.exp(-hazards.shift[self.slot_stratum])
+
+    def expected_by_period(self, eta: np.ndarray, contrasts: int) -> np.ndarray:
+        """People × contrasts: expected events, weighted by orthonormal polynomials in the events' order."""
+        hazards, order = self.hazards(eta), np.linspace(-1, 1, len(self.ties))[self.slot]
+        polynomials = np.polynomial.legendre.legvander(order, min(contrasts, len(self.ties) - 1))
+        by_term = np.linalg.qr(polynomials)[0][:, 1:] * hazards.jump[:, None]
+        return hazards.mass[:, None] * self.accrued(by_term)
+
     def baseline(self, eta: np.ndarray, at: np.ndarray) -> np.ndarray:
         """Strata × times `at`: the cumulative hazard of someone whose linear predictor is zero."""
-        hazards = self.hazards(eta)
-        jumps = self._by_slot(hazards.jump) * np.exp(-hazards.shift[self.slot_stratum])
-        strata = len(hazards.shift)
+        jumps, strata = self.jumps(eta), self.stratum.max() + 1
         return np.array([np.bincount(self.slot_stratum, jumps * (self.slot_time <= t), strata) for t in at]).T
 
     def score_residuals(self, x: np.ndarray, eta: np.ndarray) -> np.ndarray:

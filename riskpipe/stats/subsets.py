@@ -11,17 +11,17 @@ RIDGE = 1e-6  # times Σβ², added to an iterative fit's deviance, so that it i
 
 @kernel
 def maximum_likelihood(
-    x: np.ndarray, y: np.ndarray, loss: int, start: np.ndarray
+    x: np.ndarray, y: np.ndarray, weights: np.ndarray, loss: int, start: np.ndarray
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """The deviance (or residual sum of squares), the coefficients, and the inverse of the curvature."""
     (k, n), iterative = x.shape, loss != SQUARED
     beta, residual, root, scaled = np.zeros(k), np.empty(n), np.empty(n), np.empty((k, n))
-    beta[0] = link(loss, y.mean())
-    deviance = _deviance(x, y, loss, beta, residual, root)
+    beta[0] = link(loss, (weights * y).sum() / weights.sum())
+    deviance = _deviance(x, y, weights, loss, beta, residual, root)
     if iterative:
-        if _deviance(x, y, loss, start, residual, root) < deviance:
+        if _deviance(x, y, weights, loss, start, residual, root) < deviance:
             beta = start.copy()
-        deviance = _deviance(x, y, loss, beta, residual, root)
+        deviance = _deviance(x, y, weights, loss, beta, residual, root)
     for _ in range(200):
         for j in range(k):
             for i in range(n):
@@ -34,7 +34,7 @@ def maximum_likelihood(
         step = np.dot(inverse, gradient)
         gain = np.dot(step, gradient)
         for _ in range(60):
-            trial = _deviance(x, y, loss, beta + step, residual, root)
+            trial = _deviance(x, y, weights, loss, beta + step, residual, root)
             if trial <= deviance or gain < 1e-5 or not iterative:
                 break
             step /= 2
@@ -46,13 +46,20 @@ def maximum_likelihood(
 
 @kernel
 def _deviance(
-    x: np.ndarray, y: np.ndarray, loss: int, beta: np.ndarray, residual: np.ndarray, root: np.ndarray
+    x: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    loss: int,
+    beta: np.ndarray,
+    residual: np.ndarray,
+    root: np.ndarray,
 ) -> float:
     """Also fills in the residuals, and the square roots of the Newton weights."""
     eta, total = np.dot(beta, x), RIDGE * (loss != SQUARED) * np.dot(beta, beta)
     for i in range(len(y)):
         half, mean, weight = one_loss(loss, y[i], eta[i])
-        total, residual[i], root[i] = total + 2 * half, y[i] - mean, np.sqrt(weight)
+        total += 2 * weights[i] * half
+        residual[i], root[i] = weights[i] * (y[i] - mean), np.sqrt(weights[i] * weight)
     return total
 
 
@@ -64,7 +71,14 @@ def misfit(deviance: float, people: int, loss: int) -> float:
 
 @kernel
 def least_bic(
-    x: np.ndarray, y: np.ndarray, loss: int, edges: np.ndarray, chosen: np.ndarray, bic: float, most: int
+    x: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    loss: int,
+    edges: np.ndarray,
+    chosen: np.ndarray,
+    bic: float,
+    most: int,
 ) -> bool:
     """Improve on `chosen`, whose BIC is given, and say whether the search ended within `most` models.
 
@@ -82,7 +96,7 @@ def least_bic(
     for v in range(m):
         free[0, v] = v
     beta[0] = 0
-    deviance[0] = _refit(x, y, loss, live, beta[0], inverse[0])
+    deviance[0] = _refit(x, y, weights, loss, live, beta[0], inverse[0])
     depth, count[0], fresh = 0, m, True
     while depth >= 0:
         d = depth
@@ -127,7 +141,9 @@ def least_bic(
         rise = _drop(live[:size], last - first, beta[d], inverse[d], beta[d + 1], inverse[d + 1])
         deviance[d + 1] = deviance[d] + rise
         if iterative:
-            deviance[d + 1] = _refit(x, y, loss, live[last - first : size], beta[d + 1], inverse[d + 1])
+            deviance[d + 1] = _refit(
+                x, y, weights, loss, live[last - first : size], beta[d + 1], inverse[d + 1]
+            )
         if misfit(deviance[d + 1], n, loss) + kept[d + 1, 0] < bic:
             depth, fresh = d + 1, True
     return True
@@ -181,7 +197,13 @@ def _drop(
 
 @kernel
 def _refit(
-    x: np.ndarray, y: np.ndarray, loss: int, columns: np.ndarray, beta: np.ndarray, inverse: np.ndarray
+    x: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    loss: int,
+    columns: np.ndarray,
+    beta: np.ndarray,
+    inverse: np.ndarray,
 ) -> float:
     """Fit `columns` from `beta`, and write the fit into their places."""
     own, start = np.empty((len(columns), len(y))), np.empty(len(columns))
@@ -189,7 +211,7 @@ def _refit(
         start[a] = beta[column]
         for i in range(len(y)):
             own[a, i] = x[column, i]
-    deviance, fitted, fitted_inverse = maximum_likelihood(own, y, loss, start)
+    deviance, fitted, fitted_inverse = maximum_likelihood(own, y, weights, loss, start)
     for a, column in enumerate(columns):
         beta[column] = fitted[a]
         for b, other in enumerate(columns):

@@ -91,6 +91,15 @@ def log_rank(sets: RiskSets, groups: np.ndarray) -> float:
     return _score_test(score[kept], variance[np.ix_(kept, kept)])
 
 
+def log_rank_trend(sets: RiskSets, x: np.ndarray) -> float:
+    """The p-value of the score test for one slope in Cox's model."""
+    likelihood = PartialLikelihood(x[None], sets, penalised=False)
+    point = likelihood.at(np.zeros(1))
+    if not informative(point.information, x[None]).all():
+        return 1.0
+    return _score_test(likelihood.score(point), point.information)
+
+
 def proportional_hazards(x: np.ndarray, sets: RiskSets, beta: np.ndarray, columns: list[int]) -> float:
     """The p-value that these coefficients do not drift with one minus Kaplan and Meier's curve (cox.zph).
 

@@ -104,17 +104,26 @@ def join(trees: Sequence[tuple[np.ndarray, ...]], offset: float, boosted: bool) 
     )
 
 
-def boosting(x: np.ndarray, y: np.ndarray, count: int, loss: Loss, depth: int, rate: float) -> Ensemble:
+def boosting(
+    x: np.ndarray,
+    y: np.ndarray,
+    count: int,
+    loss: Loss,
+    depth: int,
+    rate: float,
+    weights: np.ndarray | None = None,
+) -> Ensemble:
     import xgboost
 
+    mean = np.average(y, weights=weights)
     settings = {
         "objective": loss.objective,
-        "base_score": y.mean(),
+        "base_score": mean,
         "max_depth": depth,
         "eta": rate,
         "nthread": 1,
     }
-    booster = xgboost.train(settings, xgboost.DMatrix(x.T, y, nthread=1), count)
+    booster = xgboost.train(settings, xgboost.DMatrix(x.T, y, weight=weights, nthread=1), count)
     trees = []
     for tree in json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]:
         condition = np.array(tree["split_conditions"], np.float32)  # a leaf keeps its value here
@@ -123,4 +132,4 @@ def boosting(x: np.ndarray, y: np.ndarray, count: int, loss: Loss, depth: int, r
             np.array(tree[key]) for key in ("split_indices", "left_children", "right_children")
         )
         trees.append((columns, below, left, right, condition))
-    return join(trees, float(loss.link(y.mean())), boosted=True)
+    return join(trees, float(loss.link(mean)), boosted=True)

@@ -6,8 +6,9 @@ import pandas as pd
 from riskpipe.checks.held_out import BASE_RATE, performance
 from riskpipe.checks.subgroups import in_each, split, stacked
 from riskpipe.dataset import Cohort, Dataset
+from riskpipe.designs.response import Response
 from riskpipe.experiments.comparison.agreement import consistency, ensemble, most_consistent
-from riskpipe.experiments.comparison.contenders import FORCED_ALONE, METHODS, chosen
+from riskpipe.experiments.comparison.contenders import FORCED_ALONE, METHODS, chosen, unsuited
 from riskpipe.experiments.comparison.trials import RESAMPLED_SHARE, Trials, resamples, run_trials
 from riskpipe.method.model.encoding import encode
 from riskpipe.method.selectors.sample import top_count
@@ -19,17 +20,32 @@ from riskpipe.study.method import MethodSettings
 Tables = dict[str, pd.DataFrame]
 
 
-def describe_work(settings: MethodSettings) -> str:
-    compare = settings.compare
+def describe_work(settings: MethodSettings, response: Response) -> str:
+    left_out = unsuited(chosen(settings.compare.methods), response)
+    compare, titles = without_methods(settings, left_out).compare, [METHODS[name].title for name in left_out]
     counts = [resamples(compare, method) for method in chosen(compare.methods)]
     fewer = f" ({min(counts):,} for the slow ones)" if min(counts) < max(counts) else ""
     return (
         f"Comparing {len(counts)} methods on everyone, in {compare.folds} folds and on {max(counts):,} "
         f"resamples{fewer}. The time left follows in a few seconds. `compare:` in the study can lower it."
-    )
+    ) + (f" Left out, since they cannot allow for censoring: {', '.join(titles)}." if titles else "")
+
+
+def without_methods(settings: MethodSettings, left_out: list[str]) -> MethodSettings:
+    if not left_out:
+        return settings
+    kept = tuple(name for name in chosen(settings.compare.methods) if name not in left_out)
+    if not kept:
+        raise UserError(
+            "None of `compare.methods` can allow for censoring. Add one that can, such as `lasso_min`."
+        )
+    return settings.changed(compare=settings.compare.model_copy(update={"methods": kept}))
 
 
 def compare_cohort(settings: MethodSettings, cohort: Cohort, runner: Runner) -> Results:
+    left_out = unsuited(chosen(settings.compare.methods), cohort.dataset.response)
+    settings = without_methods(settings, left_out)
+
     def by_subgroup() -> Tables:
         if not cohort.subgroups:
             return {}
@@ -49,14 +65,14 @@ def compare_cohort(settings: MethodSettings, cohort: Cohort, runner: Runner) -> 
         "forced": [dataset.variables[j].name for j in dataset.having("adjusted for", "prespecified")],
         "sampled_to": settings.ranking.max_people if len(dataset) > settings.ranking.max_people else None,
     }
+    if left_out:
+        summary["left_out"] = [METHODS[name].title for name in left_out]
     named = {"compared_variables": pd.DataFrame(labels, columns=["variable", "label"])}
     return Results({"compare": summary}, tables | named | groups)
 
 
 def compare_methods(everyone: Dataset, settings: MethodSettings, runner: Runner) -> Tables:
-    dataset = everyone.take(
-        everyone.sampling.thinned(everyone.response, settings.ranking.max_people, runner.rng("sample"))
-    )
+    dataset = everyone.take(_sampled(everyone, settings.ranking.max_people, runner.rng("sample")))
     candidates = runner.call("encoding", encode, dataset).among(dataset.having("candidate"))
     if not candidates:
         raise UserError(
@@ -82,6 +98,13 @@ def compare_methods(everyone: Dataset, settings: MethodSettings, runner: Runner)
         "methods": described.assign(consistency=mean_index.to_numpy(), in_ensemble=np.isin(methods, voters)),
         "accuracy": _accuracy(dataset, trials, methods, risks),
     }
+
+
+def _sampled(everyone: Dataset, most: int, rng: np.random.Generator) -> np.ndarray:
+    """Keeping more of the cases would leave an odds ratio as it is, but distort who is at risk when."""
+    if everyone.response.is_censored:
+        return everyone.sampling.subsample(everyone.response, min(most / len(everyone), 1), rng)
+    return everyone.sampling.thinned(everyone.response, most, rng)
 
 
 def _selection(trials: Trials, method: str, candidates: list[int], names: list[str]) -> pd.DataFrame:
@@ -113,9 +136,8 @@ def _accuracy(dataset: Dataset, trials: Trials, methods: list[str], risks: bool)
         return pd.DataFrame(columns=["method", "size"])
     predictions, sizes = {}, {}
     for method in [*methods, FORCED_ALONE] if dataset.having("adjusted for", "prespecified") else methods:
-        predictions[method] = np.empty(len(response))
-        for k, trial in enumerate(trials.done["fold", method]):
-            predictions[method][fold == k] = trial.prediction
+        by_fold = [np.asarray(trial.prediction) for trial in trials.done["fold", method]]
+        predictions[method] = np.concatenate(by_fold)[np.argsort(np.argsort(fold, kind="stable"))]
         sizes[method] = np.mean([trial.selected.sum() for trial in trials.done["fold", method]])
     predictions[BASE_RATE] = np.array([response.take(fold != k).base_rate for k in range(fold.max() + 1)])[
         fold

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from riskpipe.designs.response import Response
 from riskpipe.method import procedure
 from riskpipe.method.findings import wald_findings
 from riskpipe.method.selectors import SELECTORS, Sample, Selection, Selector
@@ -55,6 +56,11 @@ def chosen(names: Sequence[str]) -> list[str]:
     return list(names or METHODS)
 
 
+def unsuited(names: Sequence[str], response: Response) -> list[str]:
+    """The methods that cannot work with this outcome."""
+    return [n for n in names if response.is_censored and not METHODS[n].allows_censoring]
+
+
 def select(name: str, sample: Sample) -> Selection:
     """A method's random numbers are its own, so its answer does not depend on what it is compared with."""
     if name == FORCED_ALONE or not sample.candidates:  # none may vary in a resample
@@ -64,6 +70,12 @@ def select(name: str, sample: Sample) -> Selection:
 
 
 def method_problems(study: Study) -> list[str]:
-    """Unknown or repeated names among the voters and the methods to compare."""
+    """Unknown or repeated names among the voters and the methods to compare, and voters that cannot work."""
+    where = study.at("consensus", "voters")
+    unfit = [
+        f"{where}: `{name}` cannot allow for censoring, so it cannot vote on a time to event. Remove it."
+        for name in study.consensus.voters
+        if study.outcome.time and name in SELECTORS and not SELECTORS[name].allows_censoring
+    ]
     compared = misnamed(study.at("compare", "methods"), "compare.methods", study.compare.methods, METHODS)
-    return voter_problems(study, study.at("consensus", "voters")) + compared
+    return voter_problems(study, where) + unfit + compared

@@ -129,7 +129,8 @@ def _run_split(work: _Work, job: _Job, index: int) -> Iterator[tuple[str, Trial]
             rank[sample.candidates] = ranks(selection.evidence(), runner.rng(f"{name}/ties"))
             trial = replace(trial, rank=rank)
         elif job.split == "fold":
-            trial = replace(trial, prediction=selection.model()(held))
+            forecast, start = given.response.forecast(np.zeros(len(given))), work.dataset.response.start
+            trial = replace(trial, prediction=forecast(selection.model()(held), start[work.fold == index]))
         yield name, trial
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from riskpipe.dataset import Dataset
+from riskpipe.designs.response import Forecast
 from riskpipe.method.model.gaps import Fill, Guesses
 from riskpipe.method.model.terms import Key, Term
 from riskpipe.stats.losses import Loss
@@ -20,7 +21,7 @@ Thresholds = Mapping[Key, float]  # the p-value that each selected term had to r
 
 
 class FittedModel(Protocol):
-    """Estimates are log odds ratios or differences, one for each contrast; NaN where there is none."""
+    """Estimates are log ratios or differences, one for each contrast; NaN where there is none."""
 
     @property
     def linear_predictor(self) -> np.ndarray: ...
@@ -58,8 +59,10 @@ class Predictor:
     fill: Fill
     beta: np.ndarray
     loss: Loss
+    forecast: Forecast
 
     def predict(self, values: np.ndarray) -> np.ndarray:
+        """A risk, a mean, or a hazard relative to the cohort's."""
         return self.loss.mean(self.beta @ self.fill.apply(columns_of(self.terms, values), len(values)))
 
 
@@ -139,7 +142,8 @@ class Model:
         if not self.guesses:
             return np.ones(len(term.contrasts))
         added = sum(each for variable, each in self._fill_variances.items() if variable != term.variable)
-        return np.append(1 + added / np.diag(self.regression.covariance), 1)[self.columns(term)]
+        ratio = np.nan_to_num(added / np.diag(self.regression.covariance))  # NaN where there is no estimate
+        return np.append(1 + ratio, 1)[self.columns(term)]
 
     def p_value(self, term: Term) -> float:
         tested = [int(column) for column in self.columns(term) if column >= 0]
@@ -162,8 +166,8 @@ class Model:
     def intervals(self, term: Term, alpha: float) -> np.ndarray:
         alphas = 2 * special.ndtr(np.maximum(special.ndtri(alpha / 2) * np.sqrt(self._inflation(term)), -37))
         limits = [
-            self.regression.interval(at, each) if at >= 0 else (np.nan, np.nan)
-            for at, each in zip(self.columns(term), alphas, strict=True)
+            self.regression.interval(at, each) if np.isfinite(error) else (np.nan, np.nan)
+            for at, each, error in zip(self.columns(term), alphas, self.errors(term), strict=True)
         ]
         return np.sort(np.array(limits) * [[c.factor] for c in term.contrasts], axis=1)
 
@@ -174,8 +178,11 @@ class Model:
         for term, span in zip(self.terms, self.fill.spans, strict=True):
             if chosen_below and term.key in chosen_below:
                 beta[span] *= shrinkage(self.p_value(term), chosen_below[term.key])
-        beta[0] += self.dataset.response.calibrating_shift(beta[kept] @ self.x[: kept.sum()])
-        return Predictor(self.terms, self.fill, beta, self.dataset.response.loss)
+        response, eta = self.dataset.response, beta[kept] @ self.x[: kept.sum()]
+        shift = response.calibrating_shift(eta)
+        beta[0] += shift
+        forecast = response.forecast(eta + shift)
+        return Predictor(terms=self.terms, fill=self.fill, beta=beta, loss=response.loss, forecast=forecast)
 
 
 @dataclass(frozen=True)

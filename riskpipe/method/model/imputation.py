@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from riskpipe.dataset import Dataset, Kind
+from riskpipe.designs.response import Response
 from riskpipe.stats.equations import Linear, Logistic, choose_columns, fit_linear, fit_logistic, most_columns
 
 MOST_ORDERED_LEVELS = 7  # a longer scale is drawn as a number
@@ -89,6 +90,11 @@ class _Levels:
         return self.levels[np.argmax(stops, axis=0)]
 
 
+def _outcome_columns(response: Response) -> list[np.ndarray]:
+    lines = [(each - each.mean())[:, None] / each.std() for each in response.imputed_with if np.ptp(each)]
+    return [_Coding.of(response.y, "numeric").encode(response.y), *lines]
+
+
 class _Chain:
     """The current state of one imputation: the filled values, and their coding as predictors."""
 
@@ -96,7 +102,7 @@ class _Chain:
         self.observed = dataset.values
         self.values = np.array(dataset.values, float, order="F")
         self.codings = [_Coding.of(self.values[:, j], v.kind) for j, v in enumerate(dataset.variables)]
-        outcome = [_Coding.of(y, "numeric").encode(y) for y in dataset.response.columns if use_outcome]
+        outcome = _outcome_columns(dataset.response) if use_outcome else []
         ends = np.cumsum([0, *(coding.codes.shape[1] for coding in self.codings)])
         self.spans = [slice(start, end) for start, end in pairwise(ends)]
         self.X = np.asfortranarray(np.hstack([self.encode(self.values), *outcome], dtype=np.float32))

@@ -50,13 +50,13 @@ class Importance:
 def grow(
     matrix: Matrix, name: str, setting: dict[str, Any], rows: np.ndarray, count: int, rng: np.random.Generator
 ) -> Ensemble:
-    x, y = matrix.x[:, rows], matrix.y[rows]
+    x, y, weights = matrix.x[:, rows], matrix.y[rows], matrix.weights[rows]
     if name == "XGBoost":
-        return boosting(x, y, count, matrix.loss, **setting)
+        return boosting(x, y, count, matrix.loss, weights=weights, **setting)
     leaf, features = setting["leaf"], setting["features"]
     tried = max(int(np.sqrt(len(x)) if features == "sqrt" else features * len(x)), 1)
     growth = Growth(tried=tried, node=2 * leaf - 1, leaf=leaf, extra=name == "extra trees")
-    return Forest.grow(Binned.of(x), y, count, growth, rng).ensemble
+    return Forest.grow(Binned.of(x), y, count, growth, rng, weights=weights).ensemble
 
 
 def tune(
@@ -81,7 +81,7 @@ def _grow_fold(
     (matrix, fold, count), (name, option, k) = shared, fit
     ensemble = grow(matrix, name, GRIDS[name][option], fold != k, count, rng)
     prediction = ensemble.predict(matrix.x[:, fold == k], matrix.loss)
-    return ensemble, matrix.loss.merit(matrix.y[fold == k], prediction)
+    return ensemble, matrix.loss.merit(matrix.y[fold == k], prediction, matrix.weights[fold == k])
 
 
 def importance(
@@ -111,12 +111,13 @@ def _losses(
 ) -> np.ndarray:
     """Groupings × (sum, sum of squares) × groups, of the held-out people's rise in deviance."""
     (matrix, groupings, permutations), (ensemble, held) = shared, fit
-    x, y = matrix.x[:, held], matrix.y[held]
+    x, y, weights = matrix.x[:, held], matrix.y[held], matrix.weights[held]
+    mean = np.average(matrix.y[~held], weights=matrix.weights[~held])
     donors = np.array([rng.permutation(len(y)) for _ in range(permutations)]).T
 
     def loss(outcome: np.ndarray, total: np.ndarray) -> np.ndarray:
         if not ensemble.boosted:
-            total = matrix.loss.link(total + SHRINKAGE * (matrix.y[~held].mean() - total))
+            total = matrix.loss.link(total + SHRINKAGE * (mean - total))
         return matrix.loss.deviance(outcome, total)
 
     sums = np.zeros((len(groupings), 2, len(matrix.candidates)))
@@ -129,5 +130,6 @@ def _losses(
             totals, changes = ensemble.shuffled(x, group, donors, people)
             before = loss(y[people], totals)[:, None, None]
             rise = (loss(y[people, None, None], totals[:, None, None] + changes) - before).mean(axis=2)
+            rise *= weights[people, None]
             total[:, used] += [rise.sum(axis=0), (rise**2).sum(axis=0)]
     return sums

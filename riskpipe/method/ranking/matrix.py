@@ -31,6 +31,7 @@ class Layout:
 class Matrix:
     x: np.ndarray  # columns × people; column 0 is the intercept
     y: np.ndarray
+    weights: np.ndarray  # of each person's loss
     penalised: np.ndarray  # the candidates' columns
     loss: Loss
     layout: Layout
@@ -48,7 +49,8 @@ class Matrix:
         np.copyto(x, means[:, None], where=gaps)
         penalised = ~np.isin(owner, [-1, *forced])
         layout = Layout(tuple(terms), every_level, means, owner)
-        return cls(x, dataset.response.y, penalised, dataset.response.loss, layout)
+        y, weights = dataset.response.target
+        return cls(x=x, y=y, weights=weights, penalised=penalised, loss=dataset.response.loss, layout=layout)
 
     @property
     def owner(self) -> np.ndarray:

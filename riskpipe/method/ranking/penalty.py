@@ -18,7 +18,8 @@ class Penalised:
 
     def problem(self, counts: np.ndarray | None = None) -> Problem:
         matrix = self.matrix
-        return Problem.of(matrix.x, matrix.y, matrix.penalised, matrix.loss, counts, self.alpha, self.scad)
+        weights = matrix.weights if counts is None else matrix.weights * counts
+        return Problem.of(matrix.x, matrix.y, matrix.penalised, matrix.loss, weights, self.alpha, self.scad)
 
     def largest_penalty(self) -> float:
         return self.problem().unpenalised()[1] * (1 + 1e-6)
@@ -77,4 +78,4 @@ def _held_out(
     matrix, held = model.matrix, fold == k
     betas = model.problem(1.0 * ~held).path(penalties, start)
     eta = np.clip(betas @ matrix.x[:, held], -matrix.loss.reach, matrix.loss.reach)
-    return matrix.loss.deviance(matrix.y[held], eta).mean(axis=1), betas[-1]
+    return (matrix.weights[held] * matrix.loss.deviance(matrix.y[held], eta)).mean(axis=1), betas[-1]

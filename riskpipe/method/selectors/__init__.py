@@ -14,10 +14,12 @@ SELECTORS = {
     "elastic_net": Selector("Elastic net", penalised.elastic_net),
     "scad": Selector("SCAD", penalised.scad),
     "boruta": Selector("Boruta", tree_models.boruta, slow=True),
-    "association": Selector("Association test", filters.association),
+    "association": Selector("Association test", filters.association, allows_censoring=False),
     "one_predictor": Selector("One-predictor regression", filters.one_predictor),
-    "mutual_information": Selector("Mutual information", information.mutual_information),
-    "mrmr": Selector("mRMR", information.mrmr),
+    "mutual_information": Selector(
+        "Mutual information", information.mutual_information, allows_censoring=False
+    ),
+    "mrmr": Selector("mRMR", information.mrmr, allows_censoring=False),
     "full_regression": Selector("Full regression", filters.full_regression),
     "boosting": Selector("Gradient boosting", tree_models.boosting, slow=True),
     "random_forest": Selector("Random forest", tree_models.random_forest, slow=True),

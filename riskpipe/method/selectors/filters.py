@@ -78,7 +78,9 @@ def _association(sample: Sample, v: int) -> float:
         x, base = x if grouped else placements(x[0], x[0])[None], np.array([placements(c, c) for c in base])
         base[0] = 1
     smaller, larger = (
-        maximum_likelihood(np.ascontiguousarray(each), outcome, Squared.code, np.zeros(len(each)))[0]
+        maximum_likelihood(
+            np.ascontiguousarray(each), outcome, np.ones(len(y)), Squared.code, np.zeros(len(each))
+        )[0]
         for each in (base, np.vstack([base, x]))
     )
     if normal or not grouped:

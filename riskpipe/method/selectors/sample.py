@@ -37,6 +37,10 @@ class Sample:
         return self.linear.y
 
     @property
+    def weights(self) -> np.ndarray:
+        return self.linear.weights
+
+    @property
     def loss(self) -> Loss:
         return self.linear.loss
 
@@ -90,8 +94,9 @@ class Sample:
     def fit(
         self, x: np.ndarray, start: np.ndarray | None = None, rows: np.ndarray | slice = slice(None)
     ) -> tuple[float, np.ndarray, np.ndarray]:
-        x, y = np.ascontiguousarray(x[:, rows]), np.ascontiguousarray(self.y[rows])
-        return maximum_likelihood(x, y, self.loss.code, np.zeros(len(x)) if start is None else start)
+        x, y, weights = (np.ascontiguousarray(each[..., rows]) for each in (x, self.y, self.weights))
+        start = np.zeros(len(x)) if start is None else start
+        return maximum_likelihood(x, y, weights, self.loss.code, start)
 
     def seen(self, position: int) -> np.ndarray:
         return ~np.isnan(self.dataset.values[:, self.candidates[position]])
@@ -105,7 +110,7 @@ class Sample:
         return ranks(evidence, rng) <= top_count(self.settings, len(evidence))
 
     def regression(self, selected: np.ndarray) -> Predict:
-        """Least squares or, since maximum likelihood would often separate, Firth's logistic regression."""
+        """By least squares or, since maximum likelihood would often separate, with Firth's penalty."""
         matrix, response = self.only(selected).linear, self.dataset.response
         kept = independent(matrix.x @ matrix.x.T)
         beta = np.zeros(len(kept))
@@ -139,6 +144,7 @@ class Selector:
     title: str
     select: Callable[[Sample, np.random.Generator], Selection]
     slow: bool = False  # takes seconds on a typical cohort, and so gets fewer resamples
+    allows_censoring: bool = True  # or else it needs each person's outcome as one known value
 
 
 def top_count(settings: MethodSettings, candidates: int) -> int:

@@ -28,8 +28,9 @@ def best_subset(sample: Sample, rng: np.random.Generator) -> Selection:
     x = np.vstack([sample.base, *(sample.linear.x[sample.spans[v]] for v in pool)])
     edges = len(sample.base) + np.r_[0, sample.widths[pool].cumsum()]
     most = loss.most_subsets(people) * sample.settings.compare.effort
-    y, inside = np.ascontiguousarray(sample.y), np.isin(pool, list(first))
-    ended = least_bic(np.ascontiguousarray(x), y, loss.code, edges, inside, models.bic(first), int(most))
+    x, y, weights = map(np.ascontiguousarray, (x, sample.y, sample.weights))
+    inside = np.isin(pool, list(first))
+    ended = least_bic(x, y, weights, loss.code, edges, inside, models.bic(first), int(most))
     return models.selection(frozenset(pool[inside].tolist()), pool, cut_short=not ended)
 
 
@@ -76,9 +77,9 @@ class Models:
         (_, beta, inverse), inside = self.fit(chosen), self.x[self.columns(chosen)]
         mean = loss.mean(beta @ inside)
         x = self.x[self.columns(frozenset(pool.tolist()))[len(self.sample.base) :]]
-        weighted = x * loss.weight(mean)
+        weighted, residual = x * (self.sample.weights * loss.weight(mean)), self.sample.weights * (y - mean)
         cross, whole = weighted @ inside.T, np.einsum("kn,kn->k", weighted, x)
-        explained, score, floor = cross @ inverse, x @ (y - mean), 1e-7 * whole + 1e-12
+        explained, score, floor = cross @ inverse, x @ residual, 1e-7 * whole + 1e-12
         own = np.maximum(whole - np.einsum("ka,ka->k", explained, cross), 0) + floor
         firsts = widths.cumsum() - widths
         statistic = (score**2 / own)[firsts]

@@ -31,7 +31,8 @@ def boruta(sample: Sample, rng: np.random.Generator) -> Selection:
         group = np.r_[position[real], np.repeat(count + np.arange(len(shadows)), list(map(len, shadows)))]
         edges = np.vstack([binned.edges[real], *(binned.edges[position == v] for v in shadowed)])
         x = Binned(np.ascontiguousarray(np.vstack([binned.codes[real], *shadows])), edges)
-        rises = Forest.grow(x, matrix.y, TREES, _growth(sample, np.sqrt(len(edges))), rng, group).rises
+        growth = _growth(sample, np.sqrt(len(edges)))
+        rises = Forest.grow(x, matrix.y, TREES, growth, rng, group, matrix.weights).rises
         z = rises.mean(axis=0) / np.maximum(rises.std(axis=0), 1e-300) * np.sqrt(TREES)
         hits[alive] += z[alive] > z[count:].max()
         runs[alive], total[alive] = run, total[alive] + z[alive]
@@ -92,9 +93,10 @@ def _tuned_forest(sample: Sample, matrix: Matrix, group: np.ndarray, rng: np.ran
         for tried in np.unique(np.geomspace(max(np.sqrt(columns) / 2, 1), columns, MTRY_VALUES).round())
     ]
     errors = [
-        Forest.grow(x, matrix.y, TUNING_TREES, each, rng, np.full(columns, -1)).error for each in growths
+        Forest.grow(x, matrix.y, TUNING_TREES, each, rng, np.full(columns, -1), matrix.weights).error
+        for each in growths
     ]
-    return Forest.grow(x, matrix.y, TREES, growths[np.argmin(errors)], rng, group)
+    return Forest.grow(x, matrix.y, TREES, growths[np.argmin(errors)], rng, group, matrix.weights)
 
 
 def _forest_model(sample: Sample, selected: np.ndarray, rng: np.random.Generator) -> Predict:

@@ -26,10 +26,10 @@ def weights(dataset: Dataset, encoding: Encoding, candidates: list[int]) -> dict
     """Each candidate's weights for a (negative, positive) effect. On average one spends SPENT."""
     if dataset.events is None or not candidates:
         return {j: np.full(2, SPENT) for j in candidates}
-    rate = dataset.response.information / len(dataset)
+    variance = dataset.response.loss.weight(np.asarray(dataset.response.information / len(dataset)))
     order = 1 if dataset.events == dataset.response.information else -1  # harm is to the rarer class
     each = [
-        _power_and_cost(encoding.tested(j)[0].at(encoding.bins[j].typical), encoding.bins[j].people, rate)
+        _power_and_cost(encoding.tested(j)[0].at(encoding.bins[j].typical), encoding.bins[j].people, variance)
         for j in candidates
     ]
     power, cost = np.array(each).transpose(1, 0, 2)
@@ -47,11 +47,11 @@ def detectable_table(dataset: Dataset, candidates: int, fdr: float) -> pd.DataFr
     return pd.DataFrame({"share_exposed": [np.nan, *shares], response.effect.column: effects})
 
 
-def _power_and_cost(columns: np.ndarray, people: np.ndarray, rate: float) -> np.ndarray:
+def _power_and_cost(columns: np.ndarray, people: np.ndarray, variance: np.ndarray) -> np.ndarray:
     """For each direction: the power, and the false alarms of Firth's test over their nominal number."""
     seen = ~np.isnan(columns[0])
     x, shares = columns[0, seen], people[seen] / people[seen].sum()
-    events = rate * (1 - rate) * people[seen].sum()
+    events = variance * people[seen].sum()
     if len(columns) > 1 or x.min() == x.max():
         z = np.sqrt(max(events * STRONG**2 - 1.5 * (len(columns) - 1), 0))
         cost = max(1 - 2 * len(columns) / events, 0.6)  # with few events a level, the test is cautious

@@ -88,11 +88,11 @@ class Scorer:
         residual, weight = response.residuals(eta)
         root = np.sqrt(np.maximum(weight, 1e-12 * weight.max()))
         basis = np.linalg.qr((model.x * root).T)[0]
-        residual = residual - root * (
-            basis @ (residual / root @ basis)
-        )  # which a penalised fit leaves undone
-        parts = np.column_stack([residual, root**2, weight * response.skew(eta), basis * root[:, None]])
-        parts = np.ascontiguousarray(parts)
+        leftover = residual / root @ basis  # of the model's own score, which a penalised fit leaves undone
+        fitted = basis * root[:, None]
+        baseline, undone = _beyond(response.baseline_information(eta), fitted, root**2, leftover)
+        own = [residual - root * (basis @ leftover) - undone, root**2, weight * response.skew(eta)]
+        parts = np.ascontiguousarray(np.column_stack([*own, fitted, baseline]))
         # The model has an indicator of whoever skipped a follow-up, and the question would take its place.
         questions = {question for question, _ in skipping_answers(model.terms)}
         return {
@@ -101,6 +101,20 @@ class Scorer:
             else self.variables[j].scores(parts)
             for j in variables
         }
+
+
+def _beyond(
+    baseline: np.ndarray, fitted: np.ndarray, weight: np.ndarray, leftover: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The baseline's parameters made orthonormal to the model's, and their part in the leftover score.
+
+    A candidate that follows age, or the date of entry, is partly explained by the baseline hazard.
+    """
+    shared = (baseline / weight[:, None]).T @ fitted
+    variances, axes = np.linalg.eigh(np.eye(len(shared)) - shared @ shared.T)
+    whitener = axes / np.sqrt(np.maximum(variances, REDUNDANT))
+    rest = (baseline - fitted @ shared.T) @ whitener
+    return rest, rest @ (-shared @ leftover @ whitener)
 
 
 def _by_fitting(model: Model, forms: list[Term]) -> Scores:
