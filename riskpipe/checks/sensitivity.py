@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from riskpipe.checks.over_time import after_lag, lag_of
 from riskpipe.checks.refitting import Refit, agreement, by_model, can_carry, on_rows, refit
 from riskpipe.dataset import Dataset
 from riskpipe.method.findings import PLAIN, Estimate, Findings
@@ -21,7 +22,7 @@ from riskpipe.tables.effects import contrast_row
 MUCH_MISSING = 0.3
 AUXILIARIES, AUXILIARY_CORRELATION = 8, 0.3
 SWEEPS = 3  # enough for so few variables
-COMPLETE_CASES = "complete cases"
+COMPLETE_CASES, LAGGED = "complete cases", "without early follow-up"
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Narrowed:
     modeller: Modeller
     imputed: Modeller | None
     shortlist: tuple[Term, ...]
+    lag: float
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ def _narrow(fit: Fit, estimates: list[Estimate], runner: Runner) -> tuple[Narrow
     ]
     narrowed = [replace(each, reported=reported) for each, reported in zip(estimates, reports, strict=True)]
     shortlist = moved([*fit.final.forced, *fit.final.selected, *fit.final.shortlist])
-    return Narrowed(modeller, imputed, shortlist), narrowed
+    return Narrowed(modeller, imputed, shortlist, lag_of(fit)), narrowed
 
 
 def _impute(dataset: Dataset, kept: int, rng: np.random.Generator) -> Dataset:
@@ -140,6 +142,11 @@ def _checks(setting: Narrowed, estimates: list[Estimate]) -> Iterator[list[Check
         yield again("multiple imputation", modeller if complete.all() else setting.imputed, model)
     sound = [term for term in model if gaps[term].mean() <= MUCH_MISSING]
     yield again("without gappy predictors", modeller, sound, f"it is itself over {MUCH_MISSING:.0%} missing")
+    if setting.lag:
+        later = after_lag(modeller, setting.lag)
+        yield again(
+            LAGGED, later if can_carry(later.dataset, model) else None, model, "too few events are left"
+        )
     if not modeller.penalised:  # its model is the whole shortlist already
         return
     inside = {term.variable for term in model}
@@ -168,14 +175,15 @@ def _most_influential(model: Model, term: Term) -> int:
 
 
 def _holds(main: Estimate, check: Check) -> bool | None:
-    """Complete cases lose people, so there an estimate that keeps half its size holds too."""
+    """Complete cases and a lag lose events, so there an estimate that keeps half its size holds too."""
     if check.refit is None or not main.p_value < PLAIN:
         return None
     kept = agreement(main, check.refit)
     if np.isnan(kept):
         return None
     return bool(
-        (kept > 0 and check.refit.p_value < PLAIN) or (check.analysis == COMPLETE_CASES and kept >= 0.5)
+        (kept > 0 and check.refit.p_value < PLAIN)
+        or (check.analysis in (COMPLETE_CASES, LAGGED) and kept >= 0.5)
     )
 
 

@@ -4,6 +4,7 @@ import pandas as pd
 
 from riskpipe.checks.dose_response import dose_response_tables
 from riskpipe.checks.held_out import evaluate
+from riskpipe.checks.over_time import over_time
 from riskpipe.checks.sensitivity import MUCH_MISSING, sensitivity_table
 from riskpipe.checks.subgroups import subgroup_tables
 from riskpipe.checks.validation import validation_tables
@@ -45,7 +46,8 @@ def _fit_and_describe(study: Study, cohort: Cohort, second: Cohort | None, runne
     findings = conclude(fit, runner)
     factors = factors_table(fit, findings, cohort.dropped)
     tables = {"factors": factors} | preparation_tables(cohort, fit.encoding.notices)
-    for part in runner.together(
+    timed, *parts = runner.together(
+        lambda: over_time(fit, findings, runner),
         lambda: runner.call("estimates", effect_tables, fit, findings),
         lambda: interaction_tables(fit, findings),
         lambda: runner.call("stage tables", stage_tables, fit, fit.ranking) if fit.ranking else {},
@@ -55,7 +57,8 @@ def _fit_and_describe(study: Study, cohort: Cohort, second: Cohort | None, runne
         lambda: {"sensitivity": sensitivity_table(fit, findings, runner)},
         lambda: subgroup_tables(cohort, fit.claims, study, runner) if cohort.subgroups else {},
         lambda: validation_tables(fit, findings, second, runner) if second else {},
-    ):
+    )
+    for part in (*parts, timed.tables):
         tables |= part
     summary = {
         "candidates": len(fit.candidates),
@@ -75,4 +78,4 @@ def _fit_and_describe(study: Study, cohort: Cohort, second: Cohort | None, runne
             "gaps": HOW_FILLED,
         },
     }
-    return Results(summary, tables)
+    return Results(summary | timed.summary, tables)

@@ -7,6 +7,7 @@ import pandas as pd
 from riskpipe.report.contents import words_for
 from riskpipe.report.event_words import scenarios_by_outcome
 from riskpipe.report.measures import MEASURES
+from riskpipe.report.sections.proportionality import changing
 from riskpipe.results.saved import Results
 
 
@@ -29,6 +30,8 @@ def _run(results: Results) -> list[str]:
             lines += [f"  {_contrast(row)}: {_estimate(row, effect.column)}" for _, row in rows.iterrows()]
     if suggestive := list(dict.fromkeys(effects.variable[effects.verdict == "suggestive"])):
         lines.append(f"Only suggestive, as chance alone could make them: {_first_ten(suggestive)}.")
+    if "proportional_hazards" in tables and (drifting := changing(results)):
+        lines.append(f"Not constant over time, so see the early and late estimates: {_first_ten(drifting)}.")
     column = words.wording.headline_measure
     for held_out in tables["performance"].query("model == 'final'").get(column, ()):
         lines.append(f"Held-out {MEASURES[column].name} of the final model: {held_out:.2f}.")
@@ -63,7 +66,7 @@ def _subgroups(tables: dict[str, pd.DataFrame]) -> list[str]:
 
 
 def _audit(results: Results) -> list[str]:
-    lines = []
+    lines, effect = [], results.summary["effect"]["name"]
     for profile, part in results.tables["audit"].groupby("profile"):
         (noise,) = part[part.odds_ratio == 1].itertuples()
         power = [f"{row.power:.0%} at {row.odds_ratio:g}" for row in part[part.odds_ratio != 1].itertuples()]
@@ -72,7 +75,7 @@ def _audit(results: Results) -> list[str]:
             "noise outcomes."
         )
         if power:
-            lines.append(f"  Power by planted odds ratio: {', '.join(power)}.")
+            lines.append(f"  Power by planted {effect}: {', '.join(power)}.")
     return lines
 
 

@@ -1,9 +1,10 @@
 """Which sections a report has, in reading order."""
 
 from collections.abc import Callable
+from typing import Any
 
 from riskpipe.report.blocks import Report, Section
-from riskpipe.report.event_words import words_of
+from riskpipe.report.event_words import words_class
 from riskpipe.report.profiles.default import DEFAULT
 from riskpipe.report.profiles.published import PUBLISHED
 from riskpipe.report.sections import (
@@ -12,12 +13,14 @@ from riskpipe.report.sections import (
     candidates,
     compared,
     estimates,
+    incidence,
     methods,
     missing,
     pairs,
     participants,
     performance,
     preparation,
+    proportionality,
     replication,
     robustness,
     shapes,
@@ -27,14 +30,17 @@ from riskpipe.report.sections import (
     strobe,
     summary,
 )
+from riskpipe.report.time_words import TimeWords
 from riskpipe.report.words import Words
 from riskpipe.results.saved import Results
 
 PROFILES = {"default": DEFAULT, "published": PUBLISHED}
 # Each section, with the table that it needs. The summary comes before them, and the Methods after.
-SECTIONS: list[tuple[str, Callable[[Results, Words], Section | None]]] = [
+SECTIONS: list[tuple[str, Callable[[Results, Any], Section | None]]] = [
     ("flow", participants.section),
     ("factors", estimates.section),
+    ("rates", incidence.section),
+    ("proportional_hazards", proportionality.section),
     ("dose_response", shapes.section),
     ("sensitivity", robustness.section),
     ("subgroups", by_subgroup.section),
@@ -52,7 +58,8 @@ SECTIONS: list[tuple[str, Callable[[Results, Words], Section | None]]] = [
 
 
 def words_for(results: Results) -> Words:
-    return words_of(results, PROFILES[results.summary.get("profile", "default")])
+    words = TimeWords if "follow_up" in results.tables else words_class(results)
+    return words(results, PROFILES[results.summary.get("profile", "default")])
 
 
 def compose(results: Results) -> Report:
@@ -62,7 +69,7 @@ def compose(results: Results) -> Report:
     sections = [summary.section(results, words, body), *body, methods.section(results, words, body)]
     appendix = [estimates.appendix(results, words), strobe.section(results, words, body)] if ran else []
     sections += filter(None, appendix)
-    sections += filter(None, [methods.references(sections), sources.section(results, words)])
+    sections += filter(None, [methods.references(sections, words), sources.section(results, words)])
     title = results.summary.get("title") or f"{words.wording.title} {words.outcome}"
     return Report(title, _subtitle(results, words), sections)
 

@@ -5,15 +5,14 @@ from typing import Any
 
 import pandas as pd
 
-from riskpipe.report.profiles import Profile
-from riskpipe.report.words import Words, count, percent
+from riskpipe.report.words import HIDDEN, TableOne, Words, capital, count, percent, plural
 from riskpipe.results.saved import Results
 
 FEW_EVENTS_A_COEFFICIENT = 5
 
 
-def words_of(results: Results, profile: Profile) -> Words:
-    return (Words if results.summary.get("events") is None else EventWords)(results, profile)
+def words_class(results: Results) -> type[Words]:
+    return Words if results.summary.get("events") is None else EventWords
 
 
 def scenarios_by_outcome(simulation: pd.DataFrame) -> Iterable[tuple[str, pd.DataFrame]]:
@@ -22,8 +21,12 @@ def scenarios_by_outcome(simulation: pd.DataFrame) -> Iterable[tuple[str, pd.Dat
 
 
 class EventWords(Words):
-    has_events, counted, strata = True, "cases", "outcome"
+    counted, strata = "cases", "outcome"
     description_method = "Standardised differences follow Austin 2009."
+    weighting_method = (
+        " The error budget was shared between candidates and directions of effect according to their power, "
+        "which was judged from the predictors and the number of cases alone (Genovese et al. 2006)."
+    )
 
     @property
     def _event(self) -> str:
@@ -50,6 +53,27 @@ class EventWords(Words):
 
     def groups(self, counts: Any) -> dict[str, Any]:
         return {"cases": counts.events, self.non_cases: counts.people - counts.events}
+
+    @property
+    def counts_heading(self) -> str:
+        return "Cases / controls" if self.case_control else "Events / people"
+
+    def counts(self, people: Any, events: Any) -> str:
+        if pd.isna(people) or (self.case_control and pd.isna(events)):
+            return HIDDEN
+        return f"{count(events)} / {count(people - events if self.case_control else people)}"
+
+    def table_one(self) -> TableOne:
+        groups = (f"{capital(who)} (n = {count(n)})" for who, n in self.classes.items())
+        return TableOne(
+            caption=f", by {self.outcome}",
+            columns=(*groups, "Standardised difference"),
+            note=f"A standardised difference is cases minus {self.non_cases}, in pooled standard deviations.",
+        )
+
+    def flow_lines(self) -> list[str]:
+        cases, others = self.classes.values()
+        return [f"{plural(cases, 'case')}, {count(others)} {self.non_cases}"]
 
     def facts(self) -> list[tuple[str, str]]:
         events = self._summary["events"]

@@ -20,10 +20,6 @@ def fdr(results: Results) -> str:
     return f"{short(results.summary['fdr'] * 100)}%"
 
 
-def rarer_class(results: Results) -> int:
-    return min(results.summary["events"], results.summary["people"] - results.summary["events"])
-
-
 def by_verdict(
     table: pd.DataFrame, title: Callable[[str], str], rows: Callable[[pd.DataFrame], Iterable[Row]]
 ) -> list[Row]:

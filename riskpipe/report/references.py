@@ -1,6 +1,8 @@
 """The literature, by the words that cite it."""
 
 REFERENCES = {
+    "Aalen and Johansen 1978": "Aalen OO, Johansen S. An empirical transition matrix for non-homogeneous "
+    "Markov chains based on censored observations. Scand J Stat 1978;5:141–150.",
     "Austin 2009": "Austin PC. Balance diagnostics for comparing the distribution of baseline covariates "
     "between treatment groups in propensity-score matched samples. Stat Med 2009;28:3083–3107.",
     "Benjamini and Hochberg 1995": "Benjamini Y, Hochberg Y. Controlling the false discovery rate: a "
@@ -12,7 +14,10 @@ REFERENCES = {
     "SIGKDD Int Conf Knowl Discov Data Min 2016:785–794.",
     "Cochran 1954": "Cochran WG. The combination of estimates from different experiments. "
     "Biometrics 1954;10:101–129.",
+    "Cox 1972": "Cox DR. Regression models and life-tables. J R Stat Soc B 1972;34:187–220.",
     "Dahia et al. 2025": "Dahia, Konduru, Barreto. Preprint, 2025. doi:10.21203/rs.3.rs-7741957/v1.",
+    "Efron 1977": "Efron B. The efficiency of Cox's likelihood function for censored data. J Am Stat Assoc "
+    "1977;72:557–565.",
     "Fan 2001": "Fan J, Li R. Variable selection via nonconcave penalized likelihood and its oracle "
     "properties. J Am Stat Assoc 2001;96:1348–1360.",
     "Firth 1993": "Firth D. Bias reduction of maximum likelihood estimates. Biometrika 1993;80:27–38.",
@@ -24,6 +29,10 @@ REFERENCES = {
     "2006;63:3–42.",
     "Ghosh et al. 2008": "Ghosh A, Zou F, Wright FA. Estimating odds ratios in genome scans: an approximate "
     "conditional likelihood approach. Am J Hum Genet 2008;82:1064–1074.",
+    "Grambsch and Therneau 1994": "Grambsch PM, Therneau TM. Proportional hazards tests and diagnostics "
+    "based on weighted residuals. Biometrika 1994;81:515–526.",
+    "Heinze and Schemper 2001": "Heinze G, Schemper M. A solution to the problem of monotone likelihood in "
+    "Cox regression. Biometrics 2001;57:114–119.",
     "Heinze and Schemper 2002": "Heinze G, Schemper M. A solution to the problem of separation in logistic "
     "regression. Stat Med 2002;21:2409–2419.",
     "Kuncheva 2007": "Kuncheva LI. A stability index for feature selection. Proc 25th IASTED International "
@@ -48,4 +57,9 @@ REFERENCES = {
     "and guidance for practice. Stat Med 2011;30:377–399.",
     "Zhong and Prentice 2008": "Zhong H, Prentice RL. Bias-reduced estimators and confidence intervals for "
     "odds ratios in genome-wide association studies. Biostatistics 2008;9:621–634.",
+}
+# For a report of hazard ratios, where these titles would suggest another effect.
+UNTITLED = {
+    "Ghosh et al. 2008": "Ghosh A, Zou F, Wright FA. Am J Hum Genet 2008;82:1064–1074.",
+    "Zhong and Prentice 2008": "Zhong H, Prentice RL. Biostatistics 2008;9:621–634.",
 }

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property
 from operator import attrgetter
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 
@@ -122,12 +123,24 @@ def _by_variable(table: pd.DataFrame | None, column: str) -> pd.Series:
     return pd.Series() if table is None else table.set_index("variable")[column].dropna()
 
 
+@dataclass(frozen=True, kw_only=True)
+class TableOne:
+    """What the outcome adds to the table of characteristics."""
+
+    first_rows: tuple[str, ...] = ()
+    caption: str = ""
+    columns: tuple[str, ...] = ()
+    note: str = ""
+
+
 class Words:
     """How one study's variables and estimates are spelled. `EventWords` adds what is said of cases."""
 
-    has_events, counted = False, "people"
+    counted = "people"
+    references: ClassVar[dict[str, str]] = {}  # that it spells in its own way
     strata = ""  # what folds and resamples keep in proportion
     description_method = ""  # a sentence on Table 1
+    weighting_method = ""  # a sentence on how the error budget was shared
 
     def __init__(self, results: Results, profile: Profile) -> None:
         summary, tables = results.summary, results.tables
@@ -187,11 +200,40 @@ class Words:
         """The groups that a table has columns for beside everyone, with their counts in a table or a row."""
         return {}
 
+    @property
+    def counts_heading(self) -> str:
+        return "People"
+
+    def counts(self, people: Any, events: Any) -> str:
+        """A cell under `counts_heading`."""
+        return count(people)
+
+    def table_one(self) -> TableOne:
+        """An outcome that cannot divide the columns is the first row."""
+        return TableOne(first_rows=(self._summary["outcome"]["name"],))
+
+    def flow_lines(self) -> list[str]:
+        return []
+
     def facts(self) -> list[tuple[str, str]]:
         return [(count(self._summary["people"]), "people")]
 
     def cautions(self, coefficients: int) -> list[str]:
         return []
+
+    @property
+    def design_method(self) -> str:
+        """Sentences on the time scale."""
+        return ""
+
+    @property
+    def prediction_note(self) -> str:
+        return ""
+
+    @property
+    def lag(self) -> str:
+        """The first part of follow-up, which a sensitivity analysis leaves out."""
+        return ""
 
     def limitations(self) -> list[str]:
         return []

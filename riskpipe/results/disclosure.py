@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from riskpipe.notices import UserError
+from riskpipe.results.curve_counts import thinned
 from riskpipe.results.saved import Results
 from riskpipe.results.schema import PEOPLE, Column, Kind, Protection
 from riskpipe.stats.metrics import Z95
@@ -106,6 +107,8 @@ def protect(results: Results) -> Results:
     secrets, auc, tables = SmallCounts.of(results, least), results.summary.get("auc"), {}
     for name, table in results.tables.items():
         schema = results.schema(name)
+        if schema.protection is Protection.CURVES:
+            table = _curves(table, results, secrets, least)
         sheet = Sheet(table.reset_index(drop=True).infer_objects(), schema.columns, least)
         is_withheld = table.empty or schema.protection is Protection.WITHHELD
         tables[name] = table.iloc[:0] if is_withheld else _protected(sheet, schema.protection, secrets)
@@ -137,10 +140,12 @@ def _protected(sheet: Sheet, protection: Protection, secrets: SmallCounts) -> pd
         _flow(table, sheet.least)
     elif protection is Protection.LEVELS:
         _levels(sheet, secrets)
+    elif protection is Protection.PARTS:
+        sheet.hide(affected | _small_parts(sheet, secrets), Kind.COUNT, Kind.CRUDE)
     elif protection in (Protection.WHOLE, Protection.SUBGROUPS):
         if sheet.small().any() or (protection is Protection.SUBGROUPS and _few_in_none(sheet, secrets)):
             sheet.hide(True, Kind.COUNT, Kind.Q_VALUE, Kind.QUANTILE, *STATISTICS)
-    else:
+    elif protection is not Protection.CURVES:
         _by_variable(sheet, protection, secrets)
     sheet.hide(affected | ("subgroup" in table), Kind.CRUDE)
     per_sd = [name for name, each in settings.get("variables", {}).items() if each.get("per") == "sd"]
@@ -184,6 +189,23 @@ def _levels(sheet: Sheet, secrets: SmallCounts) -> None:
         hidden[rows] = _covered(small[rows], sizes[rows])
     sheet.hide(hidden, Kind.COUNT)
     sheet.hide(small, Kind.QUANTILE)
+
+
+def _small_parts(sheet: Sheet, secrets: SmallCounts) -> pd.Series:
+    """All the rows of a variable, if one is small or if few people are in none."""
+    if "variable" not in sheet.table:
+        return sheet.small()
+    variable = sheet.table.variable.fillna("")
+    totals = sheet.table.groupby(variable)[list(PEOPLE)].transform("sum")
+    rest = pd.DataFrame({name: secrets.summary[name] - totals[name] for name in PEOPLE})
+    return (sheet.small() | Sheet(rest, PEOPLE, sheet.least).small()).groupby(variable).transform("any")
+
+
+def _curves(curves: pd.DataFrame, results: Results, secrets: SmallCounts, least: int) -> pd.DataFrame:
+    rates, links = results.tables["rates"], results.tables.get("linked_variables", NOTHING)
+    small = rates.variable[_small_parts(Sheet(rates, results.schema("rates").columns, least), secrets)]
+    twins = links.variable[links.other.isin(curves.variable)]  # one's curves would refine the other's
+    return thinned(curves[~curves.variable.isin({*secrets.variables, *small, *twins})], rates, least)
 
 
 def _by_variable(sheet: Sheet, protection: Protection, secrets: SmallCounts) -> None:

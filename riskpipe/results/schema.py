@@ -33,6 +33,8 @@ class Protection(Enum):
     FLOW = auto()
     SUBGROUPS = auto()  # the rows are parts of the cohort
     LEVELS = auto()  # the rows of a `variable` are parts of the cohort
+    PARTS = auto()  # so are these, but no other table has their counts
+    CURVES = auto()  # each part of `rates`, over time
     BY_VARIABLE = auto()  # each row is about a `variable`, as in all that follow
     SCREEN = auto()  # unadjusted tests
     GAPS = auto()  # counts and tests of missing values
@@ -53,7 +55,9 @@ class Table:
 
 
 LABEL, EXACT, COUNT, ESTIMATE, CRUDE, RATE, QUANTILE, P_VALUE, Q_VALUE, CRAMERS_V, WEIGHT, ALPHA, STEP = Kind
-WHOLE, WITHHELD, FLOW, SUBGROUPS, LEVELS, BY_VARIABLE, SCREEN, GAPS, EFFECTS, REFITS = Protection
+WHOLE, WITHHELD, FLOW, SUBGROUPS, LEVELS, PARTS, CURVES, BY_VARIABLE, SCREEN, GAPS, EFFECTS, REFITS = (
+    Protection
+)
 
 VARIABLE = LABEL("variable")
 PEOPLE = COUNT("people") | COUNT("events", part_of="people")
@@ -143,6 +147,15 @@ declare(
     CONTRAST | LABEL("verdict analysis") | REFIT | PEOPLE | LABEL("holds note"),
     ESTIMATE("e_value e_value_ci") | LABEL("risk_ratio_as survives"),
 )
+declare("follow_up", PARTS, COUNT("competing censored"), QUANTILE("q1 median q3"))
+declare("rates", PARTS, LABEL("variable level"), PEOPLE, CRUDE("person_time rate ci_low ci_high"))
+declare(
+    "incidence",
+    CURVES,
+    LABEL("variable level") | EXACT("time") | COUNT("at_risk events") | CRUDE("risk ci_low ci_high"),
+)
+declare("proportional_hazards", BY_VARIABLE, LABEL("variable verdict"), TEST, LABEL("fails"))
+declare("periods", REFITS, CONTRAST, LABEL("period"), REFIT, COUNT("events"))
 declare("performance", WHOLE, LABEL("model"), ACCURACY)
 declare("roc", WITHHELD, EXACT("false_positive_rate"), RATE("sensitivity"), LABEL("model"))
 declare("calibration", WITHHELD, RATE("predicted observed"), PEOPLE, RATE("low high"), LABEL("model"))

@@ -109,12 +109,6 @@ def _methods(results: Results, words: Words) -> list[str]:
             f"improved the fit at p ≤ {curves:g}.{method['skewed']}",
             *further,
         ]
-    weighting = (
-        " The error budget was shared between candidates and directions of effect according to their power, "
-        "which was judged from the predictors and the number of cases alone (Genovese et al. 2006)."
-        if words.has_events
-        else ""
-    )
     ranked = "rankings" in results.tables
     suggestive = f" Those on the shortlist{significant} are called suggestive." if ranked else ""
     return [
@@ -123,8 +117,8 @@ def _methods(results: Results, words: Words) -> list[str]:
         "Candidates were added in order of evidence, and the weakest then removed until all that remained "
         f"met the Benjamini–Hochberg criterion in their joint model, at a false discovery rate of {rate} "
         f"counted over all {count(results.summary['candidates'])} candidates (Benjamini and Hochberg "
-        f"1995).{weighting} {held_back} of the error budget was held back, as a margin. We call those that "
-        f"remained{significant} supported. To adjust fully for a variable in the "
+        f"1995).{words.weighting_method} {held_back} of the error budget was held back, as a margin. "
+        f"We call those that remained{significant} supported. To adjust fully for a variable in the "
         f"model, a further form of it was added where that improved the fit at p ≤ {curves:g}."
         f"{method['skewed']} Every other "
         f"candidate was tested by adding it alone to that model{method['far_candidates']}.{suggestive}",

@@ -14,6 +14,7 @@ from riskpipe.results.saved import Results
 def section(results: Results, words: Words) -> Section:
     audit, power = results.tables["audit"], results.tables["audit_power"]
     noise = audit[audit.odds_ratio == 1].set_index("profile")
+    effect, model = words.effect.name, words.wording.plain_model.removeprefix("maximum-likelihood ")
     repeats = int(noise.repeats.iloc[0])
     headline = (
         f"Audit: on {repeats:,} outcomes drawn with no true factor, the default profile raised a false "
@@ -28,13 +29,13 @@ def section(results: Results, words: Words) -> Section:
             rates.append(f"{percent(row.coverage)} of {row.intervals}" if row.intervals else NONE)
             planted = "None" if row.odds_ratio == 1 else short(row.odds_ratio)
             rows.append(Row([planted, *rates, fixed(row.false_findings), fixed(row.exaggeration)]))
-    columns = ["Planted odds ratio", "Any finding", "Power", "False discovery rate", "Interval coverage"]
+    columns = [f"Planted {effect}", "Any finding", "Power", "False discovery rate", "Interval coverage"]
     notes = [
         f"Each row has {repeats:,} drawn outcomes; ± is the Monte Carlo standard error. Power is how often "
         "the planted factor, or one of its block, was supported.",
         "Coverage and exaggeration are of the planted factor's headline interval and estimate, where it "
         "was supported in the planted form. Exaggeration is the median of the estimated over the true log "
-        "odds ratio. A weak effect is found only when chance inflates it, so its few intervals miss more "
+        f"{effect}. A weak effect is found only when chance inflates it, so its few intervals miss more "
         "often.",
     ]
     columns += ["False findings per run", "Exaggeration"]
@@ -47,14 +48,14 @@ def section(results: Results, words: Words) -> Section:
         Table("Audit", "False alarms, power and coverage on this cohort's predictors", columns, rows, notes),
     ]
     caption = (
-        "Power by planted odds ratio and by how common the exposure is, with one Monte Carlo standard error. "
+        f"Power by planted {effect} and by how common the exposure is, with one Monte Carlo standard error. "
         "Read a profile's power together with its false discovery rate."
     )
-    figures = [Figure("audit_power", caption, partial(_draw_power, power))] if len(power) else []
+    figures = [Figure("audit_power", caption, partial(_draw_power, power, effect))] if len(power) else []
     method = (
         "To audit the procedure, the predictors, their gaps, the number of events and the fitted effects "
-        f"of the adjustment variables were kept, and {repeats:,} outcomes were drawn from a logistic model "
-        "with no further effect, and as many for each planted odds ratio, which candidates took in turn."
+        f"of the adjustment variables were kept, and {repeats:,} outcomes were drawn from a {model} model "
+        f"with no further effect, and as many for each planted {effect}, which candidates took in turn."
     )
     return Section("Audit", [*blocks, *figures], headlines=[headline], methods=[method])
 
@@ -66,7 +67,7 @@ def _rate(row: Any, name: str) -> str:
     )
 
 
-def _draw_power(power: pd.DataFrame) -> Any:
+def _draw_power(power: pd.DataFrame, effect: str) -> Any:
     figure, ratios = canvas(3.0), sorted(set(power.odds_ratio))
     exposures = power.exposure.unique()
     for axes, (profile, part) in zip(
@@ -81,7 +82,7 @@ def _draw_power(power: pd.DataFrame) -> Any:
         axes.set(
             xscale="log",
             ylim=(-3, 103),
-            xlabel="Planted odds ratio",
+            xlabel=f"Planted {effect}",
             title=f"{str(profile).capitalize()} profile",
         )
         axes.set_xticks(ratios, [short(ratio) for ratio in ratios])

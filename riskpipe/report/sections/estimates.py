@@ -1,4 +1,4 @@
-"""The odds ratios, or differences: of the findings, of the whole shortlist, and of the confounders."""
+"""The estimates: of the findings, of the whole shortlist, and of the confounders."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -8,7 +8,7 @@ import pandas as pd
 
 from riskpipe.report.blocks import Block, Paragraph, Row, Section, Table
 from riskpipe.report.lookups import by_verdict, estimates, further_terms, having
-from riskpipe.report.words import HIDDEN, Words, capital, count, listing, p_value
+from riskpipe.report.words import Words, capital, listing, p_value
 from riskpipe.results.saved import Results
 
 IN_ONE_ROW = ("ranks", "hinge", "V", "U")  # forms whose contrast is between points, and not groups
@@ -81,11 +81,10 @@ def _band(results: Results, words: Words, verdict: str) -> str:
 
 
 def _columns(words: Words) -> list[str]:
-    counts = "Cases / controls" if words.case_control else "Events / people"
     short, profile = words.effect.short, words.profile
     return [
         "Predictor",
-        counts if words.has_events else "People",
+        words.counts_heading,
         f"Crude {short}\n(95% CI)",
         f"Adjusted {short}\n({profile.plain_interval} 95% CI)",
         *(["Allowing for selection\n(interval)"] if profile.corrects_estimates else []),
@@ -106,7 +105,7 @@ def _rows(table: pd.DataFrame, words: Words) -> Iterator[Row]:
         name = words.with_unit(first.variable) + (" ‡" if first.form in SHAPES else "")
         yield Row([name, *blank, "" if words.profile.tests_each_level else tests[0], tests[1]], "variable")
         reference = [words.level(first.variable, first.reference)]
-        reference += [_counts(first.reference_people, first.reference_events, words)]
+        reference += [words.counts(first.reference_people, first.reference_events)]
         yield Row([*reference, *[f"{words.effect.null} (reference)"] * 2, *blank[3:], "", ""], "level")
         for row in term.itertuples():
             level = words.level(row.variable, row.level)
@@ -117,21 +116,13 @@ def _rows(table: pd.DataFrame, words: Words) -> Iterator[Row]:
 def _cells(label: str, row: Any, words: Words) -> list[str]:
     cells = [
         label + (" †" if row.sparse else ""),
-        _counts(row.people, row.events, words),
+        words.counts(row.people, row.events),
         words.estimate(row, "crude_"),
         words.estimate(row, "uncorrected_", "plain_"),
     ]
     if words.profile.corrects_estimates:
         cells.append("not needed" if row.verdict == "prespecified" else words.estimate(row))
     return cells
-
-
-def _counts(people: Any, events: Any, words: Words) -> str:
-    if not words.has_events or pd.isna(people):
-        return count(people)
-    if words.case_control:
-        return HIDDEN if pd.isna(events) else f"{count(events)} / {count(people - events)}"
-    return f"{count(events)} / {count(people)}"
 
 
 def _stand_ins(results: Results, words: Words) -> list[str]:

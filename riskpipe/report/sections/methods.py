@@ -13,7 +13,7 @@ VOTERS = {"screen": "the screen", "stability": "the LASSO", "trees": "the trees"
 
 def section(results: Results, words: Words, body: list[Section]) -> Section:
     ran, summary = "run" in results.summary["commands"], results.summary
-    paragraphs = [_people(results, words)] if ran else []
+    paragraphs = list(filter(None, [_people(results, words), words.design_method])) if ran else []
     if "rankings" in results.tables:
         paragraphs.append(_ranking(results, words))
     if ran:
@@ -27,14 +27,15 @@ def section(results: Results, words: Words, body: list[Section]) -> Section:
     return Section("Methods", blocks)
 
 
-def references(sections: list[Section]) -> Section | None:
+def references(sections: list[Section], words: Words) -> Section | None:
     blocks = [block for each in sections for block in walk(each.blocks)]
     prose = " ".join(
         " ".join([getattr(block, "text", ""), getattr(block, "caption", "")])
         + " ".join(block.notes if isinstance(block, Table) else ())
         for block in blocks
     )
-    cited = sorted({text for key, text in REFERENCES.items() if key in prose}, key=str.lower)
+    known = REFERENCES | words.references
+    cited = sorted({text for key, text in known.items() if key in prose}, key=str.lower)
     return Section("References", [Bullets(cited, "references")]) if cited else None
 
 

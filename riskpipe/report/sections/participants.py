@@ -21,6 +21,7 @@ from riskpipe.report.words import (
     fixed,
     number,
     plural,
+    sentences,
 )
 from riskpipe.results.saved import Results
 
@@ -35,12 +36,9 @@ def section(results: Results, words: Words) -> Section:
         shown = having(results, "adjusted for", "prespecified", "supported", "suggestive")[:MOST_SHOWN]
         shown += [name for name in ranked if name not in shown][: max(FEWEST_SHOWN - len(shown), 0)]
         rest = sorted([name for name in ranked if name not in shown][:MOST_FOLDED], key=words.name)
-        # The outcome divides the columns or, if it cannot, is the first row.
-        outcome, by = [results.summary["outcome"]["name"]], ""
-        if len(words.classes) > 1:
-            outcome, by = [], f", by {words.outcome}"
-        caption = f"Characteristics of the people analysed{by}."
-        blocks.append(_table("Characteristics", caption, outcome + shown, results, words))
+        added = words.table_one()
+        caption = f"Characteristics of the people analysed{added.caption}."
+        blocks.append(_table("Characteristics", caption, [*added.first_rows, *shown], results, words))
         if rest:
             which = (
                 "The other candidates" if len(rest) < MOST_FOLDED else f"The next {MOST_FOLDED} candidates"
@@ -59,12 +57,9 @@ def _table(name: str, caption: str, variables: list[str], results: Results, word
     outcome = results.summary["outcome"]
     unit = f" ({outcome['unit']})" if outcome["unit"] else ""
     titles = {outcome["name"]: f"Outcome: {words.outcome}{unit}"}
-    columns = ["Characteristic", f"All (n = {count(people)})"]
-    note = "Median (quartiles), or number (percentage of those recorded)."
-    if len(words.classes) > 1:
-        columns += [f"{capital(who)} (n = {count(n)})" for who, n in words.classes.items()]
-        columns += ["Standardised difference"]
-        note += f" A standardised difference is cases minus {words.non_cases}, in pooled standard deviations."
+    added = words.table_one()
+    columns = ["Characteristic", f"All (n = {count(people)})", *added.columns]
+    note = sentences("Median (quartiles), or number (percentage of those recorded).", added.note)
     rows = [
         Row([*row.cells, *[""] * len(columns)][: len(columns)], row.style)
         for each in variables
@@ -113,11 +108,9 @@ def _flow(results: Results, words: Words) -> Figure:
     summary, (first, *steps) = results.summary, results.tables["flow"].itertuples()
     left_out = [f"{step.step}: {count(step.excluded + getattr(step, 'unmatched', 0))}" for step in steps]
     people = [[f"{count(first.remaining)} rows in the file"], ["Left out", *(left_out or ["Nobody"])]]
-    people.append([f"{count(summary['people'])} people analysed"])
+    people.append([f"{count(summary['people'])} people analysed", *words.flow_lines()])
     if pd.isna(first.remaining):
         people[0] = [f"Rows in the file: {HIDDEN}"]
-    if others := words.classes.get(words.non_cases):
-        people[2].append(f"{plural(summary['events'], 'case')}, {count(others)} {words.non_cases}")
     columns = [people]
     if "run" in summary["commands"]:
         verdicts = results.tables["factors"].verdict.value_counts()

@@ -53,10 +53,10 @@ def measures_table(name: str, caption: str, results: Results, words: Words) -> B
     table = _models(results, words)
     shown = {key: each for key, each in MEASURES.items() if key in table and table[key].notna().any()}
     rows = [Row([_name(row.model), *(_cell(row, key) for key in shown)]) for _, row in table.iterrows()]
-    notes = [each.note for each in shown.values()]
+    notes = [*(each.note for each in shown.values()), words.prediction_note]
     if words.case_control:
         notes.append("Risks and calibration are withheld, since the design sets the share of cases.")
-    columns = ["Model", *(each.heading or each.name for each in shown.values())]
+    columns = ["Model", *(each.heading or capital(each.name) for each in shown.values())]
     return Table(name, caption, columns, rows, [sentences(*notes)])
 
 
@@ -72,6 +72,7 @@ def _method(results: Results, words: Words) -> str:
         f"Predictive performance was measured by {folds}-fold {stratified}cross-validation "
         "in which every step, from coding to selection, was repeated without the held-out people."
     )
+    text = sentences(text, words.prediction_note)
     if not words.profile.corrects_estimates:
         return text
     shrunk = "Selected predictors had their coefficients corrected for the winner's curse."

@@ -11,11 +11,13 @@ from riskpipe.report.lookups import REPORTED, by_contrast, by_verdict, having
 from riskpipe.report.words import Words, capital, count, listing, number, percent
 from riskpipe.results.saved import Results
 
-MAIN, IMPUTED = "main", "multiple imputation"
+MAIN, IMPUTED, LAGGED = "main", "multiple imputation", "without early follow-up"
 MEANINGS = {
     "complete cases": "only people with every variable of the model recorded",
     "multiple imputation": "chained equations that include the outcome, pooled by Rubin's rules",
     "without gappy predictors": "without the predictors that are missing in over {share} of people",
+    LAGGED: "without each person's first {lag}, when an illness not yet diagnosed could have changed the "
+    "predictor (reverse causation)",
     "whole shortlist": "adjusted for every shortlisted predictor too",
     "without most influential case": "without the one person whose removal weakens it most",
 }
@@ -23,6 +25,7 @@ PHRASES = {
     "complete cases": "among complete cases",
     "multiple imputation": "after multiple imputation",
     "without gappy predictors": "without the predictors missing in over {share} of people",
+    LAGGED: "without the first {lag} of each person's follow-up",
     "whole shortlist": "with adjustment for the whole shortlist",
     "without most influential case": "without the most influential person",
 }
@@ -34,7 +37,7 @@ def section(results: Results, words: Words) -> Section | None:
         return None
     analyses = _analyses(table, results, words)
     share = percent(results.summary["method"]["much_missing"])
-    phrases = {name: phrase.format(share=share) for name, phrase in PHRASES.items()}
+    phrases = {name: phrase.format(share=share, lag=words.lag) for name, phrase in PHRASES.items()}
     rows = by_verdict(table, words.verdict, partial(_rows, analyses=analyses, words=words))
     columns = ["Predictor", *map(capital, analyses), "E‑value\n(limit)"]
     caption = f"Each {words.effect.name} under other analyses, with ordinary 95% intervals."
@@ -90,17 +93,23 @@ def _cell(row: Any, words: Words) -> str:
 
 def _notes(table: pd.DataFrame, analyses: list[str], method: dict[str, Any], words: Words) -> list[str]:
     share, level = percent(method["much_missing"]), method["significant"]
+    fewer = "complete cases, who are fewer"
+    fewer += ", and without early follow-up" if LAGGED in analyses else ""
     notes = [
         f"* The association does not hold: it changes direction, or its p-value is {level:g} or more (among "
-        "complete cases, who are fewer, the estimate must also have halved). These estimates are not "
+        f"{fewer}, the estimate must also have halved). These estimates are not "
         "corrected for selection.",
         " ".join(
-            f"{capital(name)}: {MEANINGS[name].format(share=share)}." for name in analyses if name in MEANINGS
+            f"{capital(name)}: {MEANINGS[name].format(share=share, lag=words.lag)}."
+            for name in analyses
+            if name in MEANINGS
         ),
     ]
     if len(people := table.people[table.analysis == "complete cases"].dropna()):
         sizes = " to ".join(dict.fromkeys(map(count, (people.min(), people.max()))))
         notes[-1] += f" The complete cases number {sizes}."
+    if len(events := table.events[table.analysis == LAGGED].dropna()):
+        notes[-1] += f" Without early follow-up, {count(events.iloc[0])} events are left."
     for (analysis, note), part in table.dropna(subset="note").groupby(["analysis", "note"], sort=False):
         affects_all = part.variable.nunique() == table.variable.nunique()
         whom = "" if affects_all else f", for {words.names(part.variable, 6)}"

@@ -26,7 +26,7 @@ def section(results: Results, words: Words) -> Section:
         if key == "variables":
             lines.append("variables:")
             lines += [f"  {_spelled(name)}: {_spelled(_set(each))}" for name, each in value.items()]
-        else:
+        elif key != "audit" or key in summary["commands"]:
             lines.append(f"{key}: {_spelled(value)}")
     spelled_out = Folded("Settings, with every default filled in", [Paragraph("\n".join(lines), "code")])
     return Section("Provenance", [table, spelled_out])

@@ -34,16 +34,24 @@ ITEMS = [
     ("Generalisability", [], "Say to whom the results apply."),
     ("Funding", [], "Name the funders and their role."),
 ]
+# Where follow-up is modelled: further sections, and what is then left to write.
+WITH_FOLLOW_UP = {
+    "Statistical methods": (["Proportional hazards"], "Say why follow-up ended for those who were censored."),
+    "Descriptive data": (["Incidence"], "Say how many of the censored were lost to follow-up."),
+    "Outcome data": (["Incidence"], ""),
+    "Main results": (["Incidence"], ""),
+}
 ALWAYS = ("Summary", "Methods")
 
 
 def section(results: Results, words: Words, body: list[Section]) -> Section:
     present = {title: title for title in (*ALWAYS, *(each.title for each in body))}
     present[ESTIMATES] = f"{capital(words.effect.name)}s"
-    rows = [
-        Row([f"{n}. {topic}", ", ".join(present[t] for t in titles if t in present), left or "Nothing."])
-        for n, (topic, titles, left) in enumerate(ITEMS, 1)
-    ]
+    rows, changes = [], WITH_FOLLOW_UP if "Incidence" in present else {}
+    for n, (topic, titles, usual) in enumerate(ITEMS, 1):
+        further, left = changes.get(topic, ([], usual))
+        see = ", ".join(present[title] for title in (*titles, *further) if title in present)
+        rows.append(Row([f"{n}. {topic}", see, left or "Nothing."]))
     caption = "The items of the STROBE statement (von Elm et al. 2007), and what is left to write."
     columns = ["Item", "See", "Left for the author"]
     return Section("STROBE checklist", [Table("STROBE", caption, columns, rows, text_columns=range(3))])

@@ -1,0 +1,192 @@
+"""Follow-up, rates and cumulative incidence: of everyone, and by each finding."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from riskpipe.report.blocks import Block, Figure, Paragraph, Row, Section, Table
+from riskpipe.report.drawing import COLOURS, INK, MUTED, WIDTH, canvas, fitted, widest
+from riskpipe.report.time_words import TimeWords
+from riskpipe.report.words import HIDDEN, NONE, count, number, percent, sentences, short
+from riskpipe.results.saved import Results
+
+PANELS_A_FIGURE = 6
+PLOT_HEIGHT, LINE, ABOVE, AXIS = 1.45, 0.14, 0.3, 0.58  # inches
+SMALL = 7.5  # points
+DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)))
+
+
+def section(results: Results, words: TimeWords) -> Section:
+    rates, curves = results.tables["rates"], results.tables["incidence"]
+    followed = _followed(words)
+    text = sentences(followed, _endings(results, words), _risk(curves[curves.variable.isna()], words))
+    blocks: list[Block] = [Paragraph(text), _table(rates, words), *_figures(curves, rates, words)]
+    estimator = (
+        "the Aalen–Johansen estimate (Aalen and Johansen 1978), which allows for competing events"
+        if words.competing
+        else "one minus the Kaplan–Meier estimate"
+    )
+    method = (
+        f"Rates have exact Poisson intervals. Cumulative incidence is {estimator}, with pointwise intervals "
+        "on the complementary log-log scale. Neither is adjusted for other variables."
+    )
+    return Section("Incidence", blocks, headlines=[followed], methods=[method])
+
+
+def _followed(words: TimeWords) -> str:
+    times, overall = words.follow_up, words.overall
+    years = times.median / words.clock["in_a_year"]
+    quartiles = f"quartiles {short(times.q1)}–{short(times.q3)}"
+    also = f", or {number(years)} years," if 1 < years < times.median else ""
+    return (
+        f"Follow-up, from entry to exit, had a median of {words.duration(times.median)} ({quartiles}){also} "
+        f"and came to {count(overall.person_time)} {words.person_time}. "
+        f"The rate was {words.rate(overall, '95% CI ')} per {words.rate_per:,} {words.person_time}."
+    )
+
+
+def _endings(results: Results, words: TimeWords) -> str:
+    times = words.follow_up
+    if pd.isna(times.censored):
+        return ""
+    competing = f", for {count(times.competing)} in a competing event ({words.competing}),"
+    return (
+        f"For {count(results.summary['events'])} people follow-up ended in the event"
+        f"{competing if words.competing else ''} and for {count(times.censored)} in censoring."
+    )
+
+
+def _risk(curve: pd.DataFrame, words: TimeWords) -> str:
+    """At the horizon if the curve has it, and else at its end."""
+    points = curve.dropna(subset="ci_low")
+    if points.empty:
+        return ""
+    late, at_horizon = words.clock["late_entry"], points[points.time == words.clock["horizon"]]
+    point = (points if late or at_horizon.empty else at_horizon).iloc[-1]
+    since = f"from {words.moment(curve.time.iloc[0])} to" if curve.time.iloc[0] else "at"
+    return (
+        f"The cumulative incidence {since} {words.moment(point.time)} was {percent(point.risk, 1)} "
+        f"(95% CI {percent(point.ci_low, 1)}–{percent(point.ci_high, 1)})."
+    )
+
+
+def _table(rates: pd.DataFrame, words: TimeWords) -> Table:
+    def cells(row: Any) -> list[str]:
+        if pd.isna(row.people):
+            return [HIDDEN] * 4
+        time = NONE if pd.isna(row.person_time) else number(row.person_time)
+        return [count(row.people), count(row.events), time, words.rate(row)]
+
+    rows = [Row(["Everyone", *cells(words.overall)], "variable")]
+    for name, levels in rates.groupby("variable", sort=False):
+        rows.append(Row([words.with_unit(name), "", "", "", ""], "variable"))
+        rows += [Row([words.level(name, row.level), *cells(row)], "level") for row in levels.itertuples()]
+    time = "Person-years" if words.clock["unit"] else "Person-time"
+    columns = ["Group", "People", "Events", time, f"Rate per {words.rate_per:,}\n(95% CI)"]
+    note = sentences(
+        "Rates are not adjusted, and intervals are exact Poisson ones.",
+        "A measurement with a slope is cut at about its thirds. People with a gap are in none of that "
+        "predictor's rows."
+        if len(rates) > 1
+        else "",
+        "The time of under five people is not shown."
+        if (rates.person_time.isna() & rates.people.notna()).any()
+        else "",
+        ""
+        if words.clock["unit"]
+        else f"Person-time is in {words.unit}; outcome.time_unit gives person-years.",
+    )
+    caption = f"Rates of {words.outcome}{', overall and by each finding' if len(rates) > 1 else ''}."
+    return Table("Rates", caption, columns, rows, [note])
+
+
+def _figures(curves: pd.DataFrame, rates: pd.DataFrame, words: TimeWords) -> Iterator[Block]:
+    panels = [part for _, part in curves.groupby("variable", sort=False, dropna=False)]
+    late = "Each panel is of people who were free of the event at the time where its curves start."
+    caption = sentences(
+        f"Unadjusted cumulative incidence of {words.outcome}, with pointwise 95% intervals and numbers "
+        "at risk.",
+        f"Competing events ({words.competing}) are allowed for." if words.competing else "",
+        "Estimates at round times are joined by straight lines, while at least ten people are at risk.",
+        late if words.clock["late_entry"] else "",
+        "Times that would reveal a small count are left out." if words.hides_counts else "",
+    )
+    starts = range(0, len(panels), PANELS_A_FIGURE)
+    for n, start in enumerate(starts, 1):
+        draw = partial(_draw, panels[start : start + PANELS_A_FIGURE], words)
+        part = f" Part {n}." if len(starts) > 1 else ""
+        yield Figure(f"incidence_{n}" if n > 1 else "incidence", caption + part, draw)
+    drawn = set(zip(curves.variable, curves.level, strict=True))
+    levels = rates.dropna(subset="variable")
+    if lacking := [row.variable for row in levels.itertuples() if (row.variable, row.level) not in drawn]:
+        why = "it has too few people at risk, or is not among the six largest"
+        why += ", or its curve would reveal a small count" if words.hides_counts else ""
+        yield Paragraph(f"A level of {words.names(lacking)} has no curve where {why}.", "note")
+
+
+def _draw(panels: list[pd.DataFrame], words: TimeWords) -> Any:
+    pairs = [panels[k : k + 2] for k in range(0, len(panels), 2)]
+    below = [AXIS + LINE * max(each.level.nunique(dropna=False) for each in pair) + 0.1 for pair in pairs]
+    height = sum(below) + len(pairs) * (ABOVE + PLOT_HEIGHT)
+    figure, top = canvas(height, layout=None), height
+    for pair, foot in zip(pairs, below, strict=True):
+        top -= ABOVE + PLOT_HEIGHT
+        for k, panel in enumerate(pair):
+            _panel(figure, k * WIDTH / 2, top, panel, words)
+        top -= foot
+    return figure
+
+
+def _panel(figure: Any, left: float, bottom: float, panel: pd.DataFrame, words: TimeWords) -> None:
+    """The rows of numbers at risk are also the key to the curves."""
+    from matplotlib.lines import Line2D
+    from matplotlib.transforms import blended_transform_factory
+
+    name, inches = panel.variable.iloc[0], figure.dpi_scale_trans
+    curves = {"Everyone": panel} if pd.isna(name) else dict(list(panel.groupby("level", sort=False)))
+    labels = [fitted(words.level(name, level), 1.05) for level in curves]
+    margin = max(widest(labels) * 0.88 + 0.58, 1.1)
+    box = np.array([left + margin, bottom, WIDTH / 2 - margin - 0.25, PLOT_HEIGHT])
+    axes = figure.add_axes(tuple(box / np.tile(figure.get_size_inches(), 2)))
+    ticks = _ticks(np.unique(panel.time), 6 if panel.at_risk.fillna(0).max() < 10_000 else 4)
+    under = blended_transform_factory(axes.transData, inches)
+    figure.text(left + 0.05, bottom - AXIS + 0.03, "At risk", size=SMALL, color=MUTED, transform=inches)
+    for k, (label, curve) in enumerate(zip(labels, curves.values(), strict=True)):
+        style: dict[str, Any] = {"color": INK if pd.isna(name) else COLOURS[k], "linestyle": DASHES[k]}
+        risk = 100 * curve.risk.to_numpy(float)
+        low, high = (np.where(curve[end].isna(), risk, 100 * curve[end]) for end in ("ci_low", "ci_high"))
+        axes.fill_between(curve.time, low, high, color=style["color"], alpha=0.13, lw=0)
+        axes.plot(curve.time, risk, **style)
+        y = bottom - AXIS - LINE * (k + 0.5)
+        figure.add_artist(Line2D([left + 0.05, left + 0.27], [y, y], transform=inches, **style))
+        text: dict[str, Any] = {"size": SMALL, "va": "center_baseline"}
+        figure.text(left + 0.32, y, label, transform=inches, **text)
+        for row in curve[curve.time.isin(ticks)].itertuples():
+            people = NONE if pd.isna(row.at_risk) else count(row.at_risk)
+            figure.text(row.time, y, people, ha="center", transform=under, **text)
+    axes.set(xlim=(panel.time.min(), panel.time.max()), ylim=(0, max(axes.get_ylim()[1], 0.01)))
+    axes.set_xticks(ticks, map(short, ticks))
+    axes.set(xlabel=fitted(words.time_axis, box[2]), ylabel="Cumulative incidence (%)")
+    axes.locator_params(axis="y", nbins=5, steps=[1, 2, 5, 10])
+    axes.tick_params(labelsize=SMALL)
+    axes.grid(axis="y")
+    axes.set_title("Everyone" if pd.isna(name) else fitted(words.with_unit(name), box[2]))
+
+
+def _ticks(times: np.ndarray, most: int) -> list[float]:
+    """Some of these times, far enough apart for a count under each: the roundest, if they are even."""
+    gap, steps = np.ptp(times) / (most + 0.5), np.diff(times)
+    if np.allclose(steps, steps[0]):
+        power = 10 ** np.floor(np.log10(gap))
+        for step in np.array([1, 2, 2.5, 3, 4, 5, 10]) * power:
+            on = times[np.isclose(times / step, np.round(times / step))]
+            if step >= gap and len(on) > 2 and np.allclose(np.diff(on), step):
+                return on.tolist()
+    ticks = [times[0]]
+    for time in times:
+        if time - ticks[-1] >= gap:
+            ticks.append(time)
+    return ticks

@@ -1,0 +1,117 @@
+"""What a report says of follow-up time, where the outcome is the time to an event."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from riskpipe.designs.response import Wording
+from riskpipe.report.event_words import EventWords
+from riskpipe.report.profiles import Profile
+from riskpipe.report.references import UNTITLED
+from riskpipe.report.words import TableOne, count, number, sentences, short
+from riskpipe.results.saved import Results
+
+
+class TimeWords(EventWords):
+    references = UNTITLED
+
+    def __init__(self, results: Results, profile: Profile) -> None:
+        super().__init__(results, profile)
+        self.clock: dict[str, Any] = results.summary["clock"]
+        self.follow_up = next(results.tables["follow_up"].itertuples())
+        self.overall = next(results.tables["rates"].itertuples())
+        self.unit = self.clock["unit"] or f"units of {self.clock['time']}"
+        self.person_time = "person-years" if self.clock["unit"] else "units of person-time"
+        self.rate_per = 1000  # or more, where a rate would round to nothing
+        while self.overall.rate * self.rate_per < 0.1:
+            self.rate_per *= 100
+
+    @cached_property
+    def wording(self) -> Wording:
+        saved = super().wording
+        return replace(saved, predicted=f"{saved.predicted} within {self.horizon}")
+
+    def duration(self, time: float) -> str:
+        one = self.clock["unit"].removesuffix("s") or f"unit of {self.clock['time']}"
+        return f"{short(time)} {one if time == 1 else self.unit}"
+
+    def moment(self, time: float) -> str:
+        """A time on the analysis's scale."""
+        return f"{self.clock['time']} {short(time)}" if self._has_own_scale else self.duration(time)
+
+    @property
+    def _has_own_scale(self) -> bool:
+        return self.clock["late_entry"] and not self.clock["origin"]
+
+    @property
+    def horizon(self) -> str:
+        return self.duration(self.clock["horizon"])
+
+    @property
+    def lag(self) -> str:
+        return self.duration(self.clock["lag"]).removeprefix("1 ")
+
+    @property
+    def time_axis(self) -> str:
+        unit = f" ({self.clock['unit']})" if self.clock["unit"] else ""
+        if self.clock["origin"]:
+            return f"Time since {self.clock['origin']}{unit}"
+        return f"{self.clock['time']}{unit}" if self._has_own_scale or not unit else f"Follow-up{unit}"
+
+    @property
+    def competing(self) -> str:
+        codes = " or ".join(self.clock["competing"])
+        return codes and f"{self._summary['outcome']['name']} = {codes}"
+
+    @property
+    def size(self) -> str:
+        return f"{super().size} in {count(self.overall.person_time)} {self.person_time}"
+
+    def facts(self) -> list[tuple[str, str]]:
+        people, (events, _) = super().facts()
+        return [people, (events, "events"), (count(self.overall.person_time), self.person_time)]
+
+    def table_one(self) -> TableOne:
+        added = super().table_one()
+        caution = "These columns ignore how long people were followed; the rates and hazard ratios do not."
+        return replace(added, note=sentences(added.note, caution))
+
+    def rate(self, row: Any, label: str = "") -> str:
+        if pd.isna(row.rate):
+            return "not shown"
+        rate, low, high = (number(each * self.rate_per) for each in (row.rate, row.ci_low, row.ci_high))
+        return f"{rate} ({label}{low}–{high})"
+
+    @property
+    def design_method(self) -> str:
+        time, entry, origin = (self.clock[key] for key in ("time", "entry", "origin"))
+        scale = f"the time from {origin} to {time}" if origin else time
+        if entry and not (origin or self.clock["late_entry"]):
+            scale = f"the time from {entry} to {time}"
+        unit = f", in {self.clock['unit']}" if self.clock["unit"] else ""
+        late = f"People were at risk only from {entry} onwards (late entry, or left truncation)."
+        return sentences(
+            f"The time scale was {scale}{unit}.",
+            late if self.clock["late_entry"] else "Everyone was at risk from time zero, with no late entry.",
+            "Those without the event were censored when their follow-up ended.",
+            f"A competing event ({self.competing}) censored too, so hazard ratios are cause-specific."
+            if self.competing
+            else "No competing event was declared.",
+            "Tied times were handled by Efron's method (Efron 1977).",
+        )
+
+    @property
+    def prediction_note(self) -> str:
+        competing = ", allowing for competing events" if self.competing else ""
+        return f"Risks, their Brier score and calibration are for the {self.horizon} after entry{competing}."
+
+    def limitations(self) -> list[str]:
+        return [
+            "Each predictor had one value throughout follow-up, and each hazard ratio is an average over it.",
+            "A cause-specific hazard ratio compares rates among those still at risk; a predictor that also "
+            "goes with the competing event can relate otherwise to the cumulative incidence."
+            if self.competing
+            else "If another kind of event can forestall this one, the cumulative incidence is overstated.",
+        ]
