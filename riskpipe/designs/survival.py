@@ -11,7 +11,7 @@ from scipy import special
 from riskpipe.designs.binary import COMMON
 from riskpipe.designs.response import Effect, Forecast, Response, Wording
 from riskpipe.stats.absolute_risk import RiskCurve, censoring_weights
-from riskpipe.stats.contingency import SMALLEST_EXPECTED
+from riskpipe.stats.contingency import SMALLEST_EXPECTED, poisson_exact
 from riskpipe.stats.cox import Cox
 from riskpipe.stats.losses import Poisson
 from riskpipe.stats.metrics import Z95
@@ -73,9 +73,9 @@ class Survival(Response):
         penalised_estimates="Firth estimates",
         recalibration="Risks count from each person's entry. They come from the baseline hazard by Aalen and "
         "Johansen's formula, with the hazard of any competing event modelled on the same linear predictor.",
-        group_test="the log-rank test, or a penalised likelihood ratio test where a group expected fewer "
-        "than five events",
-        two_group_test="the log-rank test (or, with few events, a likelihood ratio test)",
+        group_test="the log-rank test, or an exact test of observed against expected events where a group "
+        "expected fewer than five",
+        two_group_test="the log-rank test (or, with few events, an exact test)",
         loss="Poisson deviance",
         headline_measure="concordance",
         ranking_measure="concordance",
@@ -181,13 +181,12 @@ class Survival(Response):
 
     def group_test(self, groups: np.ndarray) -> tuple[str, float]:
         """One event in a tiny group would fool the log-rank test."""
-        levels = np.unique(groups)
-        if len(levels) < 2 or not self.varies:
+        if not self.varies:
             return "log-rank", 1.0
-        if np.bincount(groups, self.target[1])[levels].min() >= SMALLEST_EXPECTED:
+        events, expected = np.bincount(groups, self.y), np.bincount(groups, self.target[1])
+        if expected[expected > 0].min() >= SMALLEST_EXPECTED:
             return "log-rank", log_rank(self.sets, groups)
-        x = 1.0 * (groups == levels[1:, None])
-        return "likelihood ratio", Cox.fit(x, self.sets).p_value(range(len(x)))
+        return "exact Poisson", poisson_exact(events[expected > 0], expected[expected > 0])
 
     def trend_test(self, x: np.ndarray) -> float:
         return log_rank_trend(self.sets, x) if self.varies else 1.0

@@ -6,6 +6,7 @@ from scipy import special
 from riskpipe.stats.linear import LeastSquares
 
 SMALLEST_EXPECTED = 5
+MANY_PEOPLE = 1_000_000
 MOST_CELLS = 2_000_000  # partial tables in hand at once
 
 
@@ -76,6 +77,12 @@ def fisher_exact(events: np.ndarray, people: np.ndarray) -> float:
         most = MOST_CELLS // len(ways[row + 1]) // (1 + len(ways) // 10)
         left, weight, mass = _merge(left[unsettled], weight[unsettled], mass[unsettled], most)
     return min(float(p), 1.0)
+
+
+def poisson_exact(events: np.ndarray, expected: np.ndarray) -> float:
+    """That counts are in proportion to those expected. It is the limit of Fisher's test among many people."""
+    people = np.ceil(expected / expected.sum() * max(MANY_PEOPLE, 100 * events.sum()))
+    return fisher_exact(events, np.maximum(people, events))
 
 
 def _log_choose(n: int, most: int) -> np.ndarray:
