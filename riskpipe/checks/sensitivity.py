@@ -189,11 +189,12 @@ def _holds(main: Estimate, check: Check) -> bool | None:
 
 def _rows(setting: Narrowed, estimates: list[Estimate], _: np.random.Generator) -> list[dict[str, Any]]:
     dataset, rows = setting.modeller.dataset, []
-    to_log_risk_ratio, conversion = dataset.response.as_risk_ratio(dataset.sampling.case_control)
+    response, case_control = dataset.response, dataset.sampling.case_control
+    conversion = response.as_risk_ratio(case_control)[1]
     for main, checks in zip(estimates, zip(*_checks(setting, estimates), strict=True), strict=True):
         term, holds = main.reported.term, [_holds(main, check) for check in checks]
         nearest_to_none = np.clip(0, *main.headline.T)
-        e_values = e_value(np.c_[main.corrected, nearest_to_none] * to_log_risk_ratio)
+        e_values = e_value(response.log_risk_ratio(np.c_[main.corrected, nearest_to_none], case_control))
         for c, contrast in enumerate(term.contrasts):
             for check, held in zip(checks, holds, strict=True):
                 row = contrast_row(dataset.variables[term.variable], contrast) | {

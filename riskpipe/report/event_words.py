@@ -81,7 +81,7 @@ class EventWords(Words):
         return [*super().facts(), (count(events), name)]
 
     def cautions(self, coefficients: int) -> list[str]:
-        rarer, who = min((people, who) for who, people in self.classes.items())
+        rarer, who = min((people, who) for who, people in self.limiting.items())
         if rarer >= FEW_EVENTS_A_COEFFICIENT * coefficients:
             return []
         size = f"{coefficients} coefficients for {rarer} {who}"

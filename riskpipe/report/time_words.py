@@ -10,7 +10,7 @@ from riskpipe.designs.response import Wording
 from riskpipe.report.event_words import EventWords
 from riskpipe.report.profiles import Profile
 from riskpipe.report.references import UNTITLED
-from riskpipe.report.words import TableOne, count, number, sentences, short
+from riskpipe.report.words import TableOne, number, sentences, short
 from riskpipe.results.saved import Results
 
 
@@ -24,6 +24,9 @@ class TimeWords(EventWords):
         self.overall = next(results.tables["rates"].itertuples())
         self.unit = self.clock["unit"] or f"units of {self.clock['time']}"
         self.person_time = "person-years" if self.clock["unit"] else "units of person-time"
+        outcome = results.summary["outcome"]
+        if self.competing and not outcome["label"]:  # the column's name alone would mean any of its events
+            self.outcome = f"{outcome['name']} = {outcome['event']}"
         self.rate_per = 1000  # or more, where a rate would round to nothing
         while self.overall.rate * self.rate_per < 0.1:
             self.rate_per *= 100
@@ -67,11 +70,15 @@ class TimeWords(EventWords):
 
     @property
     def size(self) -> str:
-        return f"{super().size} in {count(self.overall.person_time)} {self.person_time}"
+        return f"{super().size} in {number(self.overall.person_time)} {self.person_time}"
 
     def facts(self) -> list[tuple[str, str]]:
         people, (events, _) = super().facts()
-        return [people, (events, "events"), (count(self.overall.person_time), self.person_time)]
+        return [people, (events, "events"), (number(self.overall.person_time), self.person_time)]
+
+    @property
+    def limiting(self) -> dict[str, int]:
+        return {"events": self._summary["events"]}
 
     def table_one(self) -> TableOne:
         added = super().table_one()
@@ -104,8 +111,13 @@ class TimeWords(EventWords):
 
     @property
     def prediction_note(self) -> str:
-        competing = ", allowing for competing events" if self.competing else ""
-        return f"Risks, their Brier score and calibration are for the {self.horizon} after entry{competing}."
+        competing = ", and allow for competing events" if self.competing else ""
+        alike = f"Concordance compares people at the same {self.clock['time']}."
+        return sentences(
+            alike if self._has_own_scale else "",
+            f"Risks are of the event within {self.horizon} of entry{competing}.",
+            "The Brier score weights people by the inverse of their chance of staying uncensored.",
+        )
 
     def limitations(self) -> list[str]:
         return [

@@ -185,8 +185,13 @@ class Words:
         return {"people": self._summary["people"]}
 
     @property
+    def limiting(self) -> dict[str, int]:
+        """The classes that limit a model's size when they are small."""
+        return self.classes
+
+    @property
     def those_counted(self) -> str:
-        return " or ".join(self.classes)
+        return " or ".join(self.limiting)
 
     @property
     def basis(self) -> str:

@@ -110,9 +110,7 @@ def _cells(dataset: Dataset, term: Term) -> list[dict[str, Any]]:
     rows = []
     for side in sides:
         counts = {name: dataset.response.counts(people) for name, people in side.items()}
-        cells = [
-            n for each in counts.values() for n in (*each.values(), each["people"] - each.get("events", 0))
-        ]
+        fewest = min(dataset.response.take(people).information for people in side.values())
         row = {name + what: n for name, each in counts.items() for what, n in each.items()}
-        rows.append(row | {"sparse": min(cells) < FEW_PEOPLE})
+        rows.append(row | {"sparse": fewest < FEW_PEOPLE})
     return rows

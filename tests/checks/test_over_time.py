@@ -107,6 +107,24 @@ def test_a_passing_effect_is_on_the_first_screen_and_fails_without_early_follow_
     assert not re.search("(?i)odds|logistic", prose(tmp_path) + terminal + str(word_tables(tmp_path)))
 
 
+def test_data_are_not_sparse_because_everyone_had_the_event(tmp_path):
+    settings = study(FRAME[FRAME.status == 1], output=tmp_path, exposures=["b"], evaluation={"folds": 2})
+    outcome = {"column": "status", "event": 1, "time": "time"}
+    tables = riskpipe.run(settings | {"outcome": outcome, "exclude": ["entry"], "ranking": False}, workers=1)
+    assert not tables["effects"]["sparse"].any()
+    assert "unsteady" not in prose(tmp_path, "summary") and "2-fold" in prose(tmp_path, "methods")
+
+
+def test_the_audit_and_the_comparison_speak_of_hazards(tmp_path):
+    methods = {"methods": ["one_predictor", "mrmr"], "resamples": 0, "slow_resamples": 0, "folds": 0}
+    settings = study(FRAME, output=tmp_path, outcome=OUTCOME, audit={"repeats": 2, "odds_ratios": [3]})
+    riskpipe.compare(settings | {"compare": methods}, workers=1, report=False)
+    riskpipe.audit(settings | {"compare": methods}, workers=1)
+    text = prose(tmp_path).replace('"odds_ratios"', "") + " ".join(SUMMARIES["audit"](Results.read(tmp_path)))
+    assert "Planted hazard ratio" in text and "cannot allow for censoring: mRMR" in text
+    assert not re.search("(?i)odds|logistic", text)
+
+
 def simulated(rng, people, late):
     entry, kind = rng.uniform(0, 5, people) * late, rng.choice(3, people, p=[0.5, 0.4, 0.1])
     return Survival(

@@ -8,7 +8,7 @@ import pandas as pd
 from riskpipe.report import comparison_figures as draw
 from riskpipe.report.blocks import Block, Figure, Folded, Heading, Paragraph, Row, Section, Table
 from riskpipe.report.measures import MEASURES, quoted, with_limits
-from riskpipe.report.sections.comparison_methods import described
+from riskpipe.report.sections.comparison_methods import described, left_out
 from riskpipe.report.sections.comparison_subgroups import subgroup_blocks
 from riskpipe.report.words import NONE, Words, fixed, listing, percent, plural
 from riskpipe.results.saved import Results
@@ -100,7 +100,10 @@ def _accuracy(
             notes.append(
                 f"The row “no candidates” is {words.names(facts['forced'])} alone, as in every model."
             )
-    notes += _searches(methods)
+    notes += [
+        *_searches(methods),
+        *filter(None, [left_out(facts), words.prediction_note if len(accuracy) else ""]),
+    ]
     table = Table("Methods compared", caption, columns, list(map(Row, rows.values())), notes)
     return [Heading("Accuracy and size"), table, *figures]
 

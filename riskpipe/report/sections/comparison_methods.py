@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from riskpipe.report.words import Words, percent, sentences
+from riskpipe.report.words import Words, listing, percent, sentences
 
 RECIPES = {
     "stepwise": "Stepwise regression went in both directions (enter at 0.10, stay at 0.05) by F or "
@@ -38,11 +38,17 @@ def recipes(methods: Iterable[str]) -> str:
     return " ".join(RECIPES[name] for name in methods if name in RECIPES)
 
 
+def left_out(facts: dict[str, Any]) -> str:
+    titles = listing(facts.get("left_out", ()), 30)
+    return titles and f"Left out, since they cannot allow for censoring: {titles}."
+
+
 def described(methods: pd.DataFrame, facts: dict[str, Any], words: Words) -> list[str]:
     counts = sorted(set(methods.resamples) - {0}, reverse=True)
     forced, sampled_to = words.names(facts["forced"]), facts["sampled_to"]
     details = sentences(
         f"Every method adjusted for {forced}." if forced else "",
+        left_out(facts),
         "A categorical counted as selected if any of its levels was.",
         "Gaps were imputed once by chained equations, without the outcome."
         if facts["imputed"]

@@ -43,7 +43,7 @@ def _followed(words: TimeWords) -> str:
     also = f", or {number(years)} years," if 1 < years < times.median else ""
     return (
         f"Follow-up, from entry to exit, had a median of {words.duration(times.median)} ({quartiles}){also} "
-        f"and came to {count(overall.person_time)} {words.person_time}. "
+        f"and came to {number(overall.person_time)} {words.person_time}. "
         f"The rate was {words.rate(overall, '95% CI ')} per {words.rate_per:,} {words.person_time}."
     )
 
@@ -151,7 +151,7 @@ def _panel(figure: Any, left: float, bottom: float, panel: pd.DataFrame, words: 
     margin = max(widest(labels) * 0.88 + 0.58, 1.1)
     box = np.array([left + margin, bottom, WIDTH / 2 - margin - 0.25, PLOT_HEIGHT])
     axes = figure.add_axes(tuple(box / np.tile(figure.get_size_inches(), 2)))
-    ticks = _ticks(np.unique(panel.time), 6 if panel.at_risk.fillna(0).max() < 10_000 else 4)
+    ticks = _ticks(np.unique(panel.time), 5 if panel.at_risk.fillna(0).max() < 10_000 else 4)
     under = blended_transform_factory(axes.transData, inches)
     figure.text(left + 0.05, bottom - AXIS + 0.03, "At risk", size=SMALL, color=MUTED, transform=inches)
     for k, (label, curve) in enumerate(zip(labels, curves.values(), strict=True)):
@@ -159,7 +159,8 @@ def _panel(figure: Any, left: float, bottom: float, panel: pd.DataFrame, words: 
         risk = 100 * curve.risk.to_numpy(float)
         low, high = (np.where(curve[end].isna(), risk, 100 * curve[end]) for end in ("ci_low", "ci_high"))
         axes.fill_between(curve.time, low, high, color=style["color"], alpha=0.13, lw=0)
-        axes.plot(curve.time, risk, **style)
+        # Once times are left out, a line can span a long way between the estimates.
+        axes.plot(curve.time, risk, marker="o" if words.hides_counts else "", ms=3, clip_on=False, **style)
         y = bottom - AXIS - LINE * (k + 0.5)
         figure.add_artist(Line2D([left + 0.05, left + 0.27], [y, y], transform=inches, **style))
         text: dict[str, Any] = {"size": SMALL, "va": "center_baseline"}

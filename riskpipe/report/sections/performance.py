@@ -66,7 +66,7 @@ def _cell(row: pd.Series, column: str) -> str:
 
 
 def _method(results: Results, words: Words) -> str:
-    folds = min(max(results.summary["settings"]["evaluation"]["folds"], 2), *words.classes.values())
+    folds = min(max(results.summary["settings"]["evaluation"]["folds"], 2), *words.limiting.values())
     stratified = words.strata and "stratified "
     text = (
         f"Predictive performance was measured by {folds}-fold {stratified}cross-validation "
