@@ -9,7 +9,7 @@ from riskpipe.results.saved import Results
 
 def cohort():
     """Three true risk factors under awkward names, a rare level, and gaps."""
-    rng, frame = np.random.default_rng(5), noise(5, people=700, predictors=10)
+    rng, frame = np.random.default_rng([5, 2]), noise(5, people=700, predictors=10)
     number, group = rng.normal(50, 10, 700).round(4) + SECRET, rng.choice(3, 700)
     flag = rng.binomial(1, 0.3, 700)
     frame = with_outcome(frame, -3.2 + (number - 50) / 11 + 1.6 * (group == 1) + 1.3 * flag)
