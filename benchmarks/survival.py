@@ -44,10 +44,12 @@ def study(frame: pd.DataFrame, outcome: dict) -> dict:
     return {"data": data, "outcome": outcome, "adjust_for": list(frame.filter(regex="^c"))}
 
 
-def verdicts(frame: pd.DataFrame) -> float:
-    """Every candidate's test, and the profile intervals of the findings and the confounders."""
+def verdicts(frame: pd.DataFrame) -> tuple[float, float]:
+    """For the search and every candidate's test; and with profile intervals for findings and confounders."""
     settings, opened = open_study(study(frame, TIMED) | {"ranking": False})
-    return timed(lambda: conclude(procedure.fit(opened.dataset, settings, Runner(1)), Runner(1)))[0]
+    search, fit = timed(lambda: procedure.fit(opened.dataset, settings, Runner(1)))
+    tests = timed(lambda: fit.claims.tests(fit.candidates, [], Runner(1)))[0]
+    return search + tests, search + timed(lambda: conclude(fit, Runner(1)))[0]
 
 
 def whole_run(frame: pd.DataFrame, outcome: dict) -> float:
@@ -63,9 +65,8 @@ if __name__ == "__main__":
         ours = verdicts(frame)
         x, confounders = frame.filter(regex="^x"), frame.filter(regex="^c")
         theirs = in_r(LOOP, x=x, confounders=confounders, years=frame.years, event=frame.event)
-        print(
-            f"Verdicts, {frame.event.sum():,} events: {ours:.2f} s; coxph: {theirs / ours:.1f} times as long"
-        )
+        for name, seconds in zip(["Verdicts", "With intervals"], ours, strict=True):
+            print(f"{name}: {seconds:.2f} s; coxph takes {theirs / seconds:.1f} times as long")
     if "run" in wanted:
         whole_run(small, TIMED), whole_run(small, BINARY)
         frame = cohort(3000, 138, 2)

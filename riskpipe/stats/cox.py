@@ -9,6 +9,8 @@ from riskpipe.stats.profile import Slope, root_and_penalty
 from riskpipe.stats.risk_sets import Hazards, RiskSets, centred
 from riskpipe.stats.within import Within, WithinPoint
 
+SLIGHT = 0.1  # a leverage that hardly bends the likelihood
+
 
 @dataclass(frozen=True)
 class CoxPoint(WithinPoint):
@@ -20,9 +22,10 @@ class CoxPoint(WithinPoint):
 class PartialLikelihood:
     def __init__(self, x: np.ndarray, sets: RiskSets, penalised: bool = True) -> None:
         self.values, self.sets, self.penalised = centred(x, sets.stratum), sets, penalised
+        self.x = self.values.T.copy()  # products over people are quicker this way round
 
     def at(self, beta: np.ndarray) -> CoxPoint:
-        hazards = self.sets.hazards(self.values @ beta)
+        hazards = self.sets.hazards(beta @ self.x)
         means, expected = self.sets.means(self.values, hazards), self._expected(hazards, 1.0)
         information = self._spread(expected, means, self.sets.term_weight)
         root, penalty = root_and_penalty(information, self.penalised)
@@ -33,7 +36,7 @@ class PartialLikelihood:
         return hazards.mass * self.sets.accrued((hazards.jump * factor)[:, None])[:, 0]
 
     def _spread(self, expected: np.ndarray, means: np.ndarray, weight: np.ndarray) -> np.ndarray:
-        return (self.values.T * expected) @ self.values - (means.T * weight) @ means
+        return (self.x * expected) @ self.x.T - (means.T * weight) @ means
 
     def score(self, point: CoxPoint, factor: np.ndarray | float = 1.0) -> np.ndarray:
         """Without the penalty, and with each term multiplied by its `factor`."""
@@ -53,13 +56,16 @@ class PartialLikelihood:
         # The penalty's gradient is half the sum over terms of E[(x - mean)' V (x - mean) (x - mean)], with V
         # the inverse information. Multiplied out, each part is a sum over people or one over terms.
         sets, hazards, whitener = self.sets, point.hazards, point.whitener
-        whitened, pulls = self.values @ whitener.T, point.means @ whitener.T
-        own, of_mean = np.einsum("nk,nk->n", whitened, whitened), np.einsum("ek,ek->e", pulls, pulls)
+        whitened, middles = whitener @ self.x, point.means @ whitener.T
+        own, of_mean = np.einsum("kn,kn->n", whitened, whitened), np.einsum("ek,ek->e", middles, middles)
         leverage = sets.means(own[:, None], hazards)[:, 0] - of_mean
-        crossed = np.einsum("nk,nk->n", whitened, sets.accrued(pulls * hazards.jump[:, None]))
+        pulls = middles @ whitener * hazards.jump[:, None]
+        crossed = sets.accrued_along(pulls, self.values)
         by_person = point.expected * own / 2 - hazards.mass * crossed
         by_term = sets.term_weight * (of_mean - leverage) / 2
-        gradient = self.score(point) + by_person @ self.values + by_term @ point.means
+        gradient = self.score(point) + self.x @ by_person + by_term @ point.means
+        if leverage.max() < SLIGHT:
+            return gradient, lambda: point.information
         # The penalty acts as `leverage` extra events; without their weight, sparse fits oscillate.
         return gradient, lambda: self.information(point, 1 + np.maximum(leverage, 0))
 

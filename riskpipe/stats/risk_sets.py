@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from riskpipe.stats.compiled import kernel
 from riskpipe.stats.spans import Spans
 
 
@@ -22,6 +23,25 @@ def centred(x: np.ndarray, stratum: np.ndarray) -> np.ndarray:
         return np.subtract(x.T, x.mean(axis=1), order="C")
     sums = np.array([np.bincount(stratum, column) for column in x]).reshape(len(x), len(size))
     return np.subtract(x.T, (sums / size).T.take(stratum, axis=0), order="C")
+
+
+@kernel
+def _sums(by_term: np.ndarray, slot: np.ndarray, slots: int) -> np.ndarray:
+    total = np.zeros((slots, by_term.shape[1]))
+    for term in range(len(slot)):
+        for column in range(by_term.shape[1]):
+            total[slot[term], column] += by_term[term, column]
+    return total
+
+
+@kernel
+def _lower_to_highest(eta: np.ndarray, stratum: np.ndarray, highest: np.ndarray) -> None:
+    """Raise `highest` to each stratum's, and take it from `eta`."""
+    for person in range(len(eta)):
+        if eta[person] > highest[stratum[person]]:
+            highest[stratum[person]] = eta[person]
+    for person in range(len(eta)):
+        eta[person] -= highest[stratum[person]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,7 +105,9 @@ class RiskSets:
         return len(self.time)
 
     def _by_slot(self, by_term: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(by_term, self._opening)
+        columns = np.ascontiguousarray(by_term if by_term.ndim > 1 else by_term[:, None])
+        sums = _sums(columns, self.slot, len(self.ties))
+        return sums if by_term.ndim > 1 else sums[:, 0]
 
     def failing(self, values: np.ndarray) -> np.ndarray:
         """From people × columns, the weighted sum over the events of each slot."""
@@ -112,10 +134,16 @@ class RiskSets:
         total[self.cases] += self._by_slot(by_term * self._share)[self.slot]
         return total
 
+    def accrued_along(self, by_term: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """The product of each person's `accrued` with their own `values`, without holding them all."""
+        total = self._survivors.along(self._by_slot(by_term), values)
+        own = self._by_slot(by_term * self._share)[self.slot]
+        total[self.cases] += np.einsum("ek,ek->e", own, values[self.cases])
+        return total
+
     def hazards(self, eta: np.ndarray) -> Hazards:
         eta, shift = np.where(self._ever_at_risk, eta, -np.inf), np.full(self.stratum.max() + 1, -1e300)
-        np.maximum.at(shift, self.stratum, eta)
-        eta -= shift[self.stratum]
+        _lower_to_highest(eta, self.stratum, shift)
         relative = np.exp(eta)
         total = self.term_sums(relative[:, None], self.weights)[:, 0]
         lost = (total < 1e-280).any()  # a whole risk set is beyond floating point

@@ -33,7 +33,11 @@ class Spans:
 
     def by_person(self, values: np.ndarray) -> np.ndarray:
         """From times × columns, the sum over each person's run."""
-        return _by_person(self.cells, self.levels, self.times, np.ascontiguousarray(values))
+        return _by_person(self.cells, _pieces(self.levels, self.times, np.ascontiguousarray(values)))
+
+    def along(self, values: np.ndarray, own: np.ndarray) -> np.ndarray:
+        """The product of `by_person` with each person's `own` row."""
+        return _along(self.cells, _pieces(self.levels, self.times, np.ascontiguousarray(values)), own)
 
 
 @kernel
@@ -72,16 +76,33 @@ def _by_time(
 
 
 @kernel
-def _by_person(cells: np.ndarray, levels: int, times: int, values: np.ndarray) -> np.ndarray:
+def _pieces(levels: int, times: int, values: np.ndarray) -> np.ndarray:
+    """The sum over each cell's piece of a run."""
     table = np.zeros((levels * times + 1, values.shape[1]))
     for level in range(levels):
         for time in range(times):
             for column in range(values.shape[1]):
                 table[level * times + time, column] = values[time, column]
     _accumulate(table, levels, times, 1)
-    total = np.empty((len(cells), values.shape[1]))
+    return table
+
+
+@kernel
+def _by_person(cells: np.ndarray, table: np.ndarray) -> np.ndarray:
+    total = np.empty((len(cells), table.shape[1]))
     for person in range(len(cells)):
         tail, head = cells[person, 0], cells[person, 1]
-        for column in range(values.shape[1]):
+        for column in range(table.shape[1]):
             total[person, column] = table[tail, column] + table[head, column]
+    return total
+
+
+@kernel
+def _along(cells: np.ndarray, table: np.ndarray, own: np.ndarray) -> np.ndarray:
+    total = np.empty(len(cells))
+    for person in range(len(cells)):
+        tail, head, product = cells[person, 0], cells[person, 1], 0.0
+        for column in range(table.shape[1]):
+            product += (table[tail, column] + table[head, column]) * own[person, column]
+        total[person] = product
     return total
