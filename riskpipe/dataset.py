@@ -53,10 +53,13 @@ class Dataset:
     values: np.ndarray
     response: Response
     variables: tuple[Variable, ...]
-    sampling: Sampling = field(default_factory=Sampling)
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def sampling(self) -> Sampling:
+        return self.response.sampling
 
     @property
     def events(self) -> int | None:

@@ -82,7 +82,8 @@ def load(study: Study) -> Cohort:
         range(len(variables)),
         len(rows),
     )
-    dataset = Dataset(values, outcome.take(order), variables, Sampling(study.design == "case-control"))
+    response = replace(outcome, sampling=Sampling(case_control=study.design == "case-control"))
+    dataset = Dataset(values, response.take(order), variables)
     notices = _public(log.notices, variables, columns[name].take(rows))
     return Cohort(dataset, (*joined.flow, *flow.steps[1:]), dropped, notices, subgroups, _sha256(study.data))
 
@@ -123,7 +124,8 @@ def load_like(study: Study, cohort: Cohort) -> Cohort:
         else:
             log.note(variable.name, "missing for everyone", "not in the validation file", warning=True)
     log.raise_problems()
-    dataset = replace(cohort.dataset, values=values, response=outcome.take(order))
+    response = replace(outcome, sampling=Sampling(case_control=study.design == "case-control"))
+    dataset = replace(cohort.dataset, values=values, response=response.take(order))
     notices = _public(log.notices, variables, columns[name].take(rows))
     return Cohort(dataset, (*joined.flow, *flow.steps[1:]), {}, notices, {}, _sha256(study.validate_on))
 

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import special
 
 from riskpipe.designs.response import Effect, Response, Wording
+from riskpipe.stats.conditional import Conditional, MatchedSets
 from riskpipe.stats.contingency import count_test
 from riskpipe.stats.firth import Firth, corrected_intercept
 from riskpipe.stats.losses import Logistic
@@ -55,16 +56,41 @@ class Binary(Response):
     def cases(self) -> np.ndarray:
         return self.y == 1
 
-    def regress(self, x: np.ndarray, penalised: bool = True) -> Regression:
-        return Firth.fit(x, self.y) if penalised else Wald.fit(x, self.y)
+    @cached_property
+    def _matched(self) -> MatchedSets | None:
+        return None if self.sampling.strata is None else MatchedSets(self.y, self.sampling.strata)
+
+    def _fit(self, x: np.ndarray, penalised: bool) -> Regression:
+        if self._matched:
+            fit = Conditional.fit(x, self._matched, penalised)
+            return fit if penalised else fit.approximate()
+        weights = None if self.sampling.weights is None else self.weights
+        return Firth.fit(x, self.y, weights=weights) if penalised else Wald.fit(x, self.y, weights)
 
     def calibrating_shift(self, eta: np.ndarray) -> float:
-        return corrected_intercept(eta, self.y)
+        return corrected_intercept(eta, self.y, self.weights)
+
+    def _risk(self, eta: np.ndarray) -> np.ndarray:
+        return self._matched.expected(eta) if self._matched else special.expit(eta)
+
+    def residuals(self, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        risk = self._risk(eta)
+        variance = risk * (1 - risk)
+        if (strata := self.sampling.strata) is not None:
+            # Given a stratum's number of cases, people vary against one another (Hájek's approximation).
+            total, squares = np.bincount(strata, variance), np.bincount(strata, variance**2)
+            variance = variance / np.maximum(1 - squares / (total**2 + 1e-300), 0.5)[strata]
+        return self.weights * (self.y - risk), self.weights * variance
+
+    def gain(self, before: np.ndarray, after: np.ndarray) -> float:
+        if self._matched:
+            return 2 * (self._matched.loglik(after) - self._matched.loglik(before))
+        return (self.weights * (self.loss.deviance(self.y, before) - self.loss.deviance(self.y, after))).sum()
 
     def skew(self, eta: np.ndarray) -> np.ndarray:
-        return 1 - 2 * special.expit(eta)
+        return 1 - 2 * self._risk(eta)
 
-    def group_test(self, groups: np.ndarray) -> tuple[str, float]:
+    def _group_test(self, groups: np.ndarray) -> tuple[str, float]:
         people = np.bincount(groups)
         return count_test(np.bincount(groups, self.y)[people > 0], people[people > 0])
 

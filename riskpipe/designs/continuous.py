@@ -7,11 +7,14 @@ import pandas as pd
 
 from riskpipe.designs.response import Effect, Response, Wording
 from riskpipe.stats.contingency import means_test
+from riskpipe.stats.groups import group_means
 from riskpipe.stats.linear import LeastSquares
 from riskpipe.stats.losses import Squared
 from riskpipe.stats.metrics import Z95
 from riskpipe.stats.power import detectable_difference
 from riskpipe.stats.regression import Regression
+from riskpipe.stats.wald import Wald
+from riskpipe.stats.within import Within, informative
 
 
 @dataclass(frozen=True)
@@ -44,13 +47,46 @@ class Continuous(Response):
         limitation="follow-up time was not modelled",
     )
 
-    def regress(self, x: np.ndarray, penalised: bool = True) -> Regression:
-        return LeastSquares.fit(x, self.y)
+    def _fit(self, x: np.ndarray, penalised: bool) -> Regression:
+        strata = self.sampling.strata
+        if strata is None:
+            return self._least_squares(x, self.y)
+        within = self._within(x)
+        estimable = informative(within @ within.T, x) & (np.ptp(x, axis=1) > 0)
+        fit = self._least_squares(within[estimable], self._within(self.y[None])[0])
+        return Within(fit, estimable, np.zeros(len(x), bool))
+
+    def _least_squares(self, x: np.ndarray, y: np.ndarray) -> Regression:
+        if self.sampling.units is None:
+            return LeastSquares.fit(x, y, self.sampling.strata)
+        root = np.sqrt(self.weights)
+        fit = LeastSquares.fit(x * root, y * root, self.sampling.strata)
+        return Wald(fit.beta, fit.bread * self._variance(y - fit.beta @ x))
+
+    def _within(self, x: np.ndarray) -> np.ndarray:
+        return x if self.sampling.strata is None else x - group_means(x, self.sampling.strata, self.weights)
+
+    def _variance(self, residual: np.ndarray) -> float:
+        levels = 0 if self.sampling.strata is None else self.sampling.strata.max() + 1
+        spread = np.cov(residual, aweights=self.weights, bias=True) * len(self) / max(len(self) - levels, 1)
+        return max(float(spread), 1e-200)
 
     def calibrating_shift(self, eta: np.ndarray) -> float:
-        return float(np.mean(self.y - eta))
+        return float(np.average(self.y - eta, weights=self.weights))
 
-    def group_test(self, groups: np.ndarray) -> tuple[str, float]:
+    def _residual(self, eta: np.ndarray) -> np.ndarray:
+        return self._within((self.y - eta)[None])[0]
+
+    def residuals(self, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        residual = self._residual(eta)
+        information = self.weights / self._variance(residual)
+        return residual * information, information
+
+    def gain(self, before: np.ndarray, after: np.ndarray) -> float:
+        first, second = self._residual(before), self._residual(after)
+        return self.weights @ (first**2 - second**2) / self._variance(second)
+
+    def _group_test(self, groups: np.ndarray) -> tuple[str, float]:
         return means_test(groups, self.y)
 
     def detectable(self, alpha: float, exposed: float | None = None) -> float:

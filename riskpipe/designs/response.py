@@ -2,13 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
+from riskpipe.designs.sampling import Sampling
+from riskpipe.stats.clustered import Clustered, Parts
 from riskpipe.stats.contingency import trend
+from riskpipe.stats.groups import group_means
 from riskpipe.stats.losses import Loss
 from riskpipe.stats.metrics import placements
 from riskpipe.stats.regression import Regression
@@ -78,6 +82,7 @@ class Wording:
 class Response(ABC):
     y: np.ndarray  # floats with no gaps
     outcome: Outcome
+    sampling: Sampling = field(default=Sampling(), kw_only=True)
 
     kind: ClassVar[str]
     effect: ClassVar[Effect]
@@ -92,7 +97,7 @@ class Response(ABC):
         return len(self.y)
 
     def take(self, rows: np.ndarray) -> Self:
-        return replace(self, y=self.y[rows])
+        return replace(self, y=self.y[rows], sampling=self.sampling.take(rows))
 
     def sample(self, rows: np.ndarray) -> Self:
         """People drawn by class, from whom the LASSO and the trees learn about everyone."""
@@ -152,25 +157,86 @@ class Response(ABC):
             return f"fewer than {MIN_EVENTS} {who}"
         if len(self) < MIN_PEOPLE:
             return f"fewer than {MIN_PEOPLE} people"
-        return "" if self.varies else "the outcome does not vary"
+        if not self.varies:
+            return "the outcome does not vary" + ("" if self.sampling.strata is None else " within strata")
+        units = self.sampling.units
+        if units and len(np.unique(units.of[self.classes[0]])) < MIN_EVENTS and self.events is not None:
+            return self.sampling.shortfall or f"fewer than {MIN_EVENTS} clusters with both outcomes"
+        return self.sampling.shortfall
+
+    @property
+    def informative(self) -> np.ndarray:
+        """Who is in a stratum where the outcome varies."""
+        strata = np.zeros(len(self), int) if self.sampling.strata is None else self.sampling.strata
+        differs = self.y != self.y[np.unique(strata, return_index=True)[1]][strata]
+        return np.bincount(strata, differs)[strata] > 0
 
     @property
     def varies(self) -> bool:
-        return len(self) > 0 and bool(np.ptp(self.y))
+        return len(self) > 0 and bool(self.informative.any())
 
-    @abstractmethod
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """Scaled to add up to the effective number of the rarer class, which a penalty or a test needs."""
+        if (weights := self.sampling.weights) is None:
+            return np.ones(len(self))
+        deciding = weights[self.classes[0]] if len(self.classes[0]) else weights
+        return weights * deciding.sum() / (deciding @ deciding)
+
     def regress(self, x: np.ndarray, penalised: bool = True) -> Regression:
         """`x` has full rank. Its first column is constant; a model with no intercept holds that at zero."""
+        fit, sampling = self._fit(x, penalised), self.sampling
+        if sampling.units is None:
+            return fit
+        return Clustered(
+            inner=fit,
+            parts=self._parts(x, fit.beta @ x),
+            units=sampling.units,
+            pools=sampling.strata is None,  # strata take up some of the clusters' effects
+            unequal=sampling.weights is not None or self.has_robust_tests,
+            estimates_scale=self.has_robust_tests,
+        )
+
+    @abstractmethod
+    def _fit(self, x: np.ndarray, penalised: bool) -> Regression:
+        """Within strata and with weights, but as if people were independent."""
+
+    def _parts(self, x: np.ndarray, eta: np.ndarray) -> Parts:
+        residual, information = self.residuals(eta)
+        x, scores = self._compared(x, eta, residual, information)
+        return Parts(
+            x=x,
+            scores=scores,
+            residual=residual,
+            information=information,
+            variance=information * self._weight_to_come(self.y - residual / self.weights),
+        )
+
+    def _compared(
+        self, x: np.ndarray, eta: np.ndarray, residual: np.ndarray, information: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The columns less their mean among those with whom a person is compared; each person's score."""
+        if self.sampling.strata is not None:
+            x = x - group_means(x, self.sampling.strata, information)
+        return x, x * residual
+
+    def _weight_to_come(self, risk: np.ndarray) -> np.ndarray:
+        """A residual's variance over its information. Where cases were oversampled, so would this person
+        have been as a case; and it is a rare case that has the large residual.
+        """
+        weights, cases = self.weights, self.cases
+        if cases is None or self.sampling.weights is None or cases.all() or not cases.any():
+            return weights
+        others, ill = np.bincount(cases, weights**2) / np.bincount(cases, weights)
+        return weights / np.where(cases, ill, others) * (ill + np.clip(risk, 0, 1) * (others - ill))
 
     @abstractmethod
     def calibrating_shift(self, eta: np.ndarray) -> float:
         """What to add to a linear predictor, so that its predictions are right on average."""
 
+    @abstractmethod
     def residuals(self, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each person's part in the score and in the information."""
-        mean = self.loss.mean(eta)
-        dispersion = self.loss.dispersion(self.y - mean)
-        return (self.y - mean) / dispersion, self.loss.weight(mean) / dispersion
+        """Each person's part in the score and in the information, with their weight."""
 
     def baseline_information(self, eta: np.ndarray) -> np.ndarray:
         """Each person's part in the information shared with parameters that a model fits without a column.
@@ -183,16 +249,30 @@ class Response(ABC):
         """The third moment of each person's part in the score, over the second."""
         return np.zeros(len(eta))
 
+    @abstractmethod
     def gain(self, before: np.ndarray, after: np.ndarray) -> float:
         """The likelihood ratio statistic between two linear predictors."""
-        fall = (self.loss.deviance(self.y, before) - self.loss.deviance(self.y, after)).sum()
-        return fall / self.loss.dispersion(self.y - self.loss.mean(after))
 
-    @abstractmethod
     def group_test(self, groups: np.ndarray) -> tuple[str, float]:
         """The name and p-value of the test that the outcome differs between groups."""
+        if self.sampling.is_plain:
+            return self._group_test(groups)
+        return "design-based", self._model_test(1.0 * (groups == np.unique(groups)[1:, None]))
 
     def trend_test(self, x: np.ndarray) -> float:
+        if self.sampling.is_plain:
+            return self._trend_test(x)
+        return self._model_test((x[None] - x.mean()) / x.std()) if len(x) and np.ptp(x) else 1.0
+
+    def _model_test(self, x: np.ndarray) -> float:
+        if not (len(x) and self.varies):
+            return 1.0
+        return self.regress(np.vstack([np.ones(len(self)), x])).p_value(range(1, len(x) + 1))
+
+    @abstractmethod
+    def _group_test(self, groups: np.ndarray) -> tuple[str, float]: ...
+
+    def _trend_test(self, x: np.ndarray) -> float:
         return trend(x, self.y)
 
     @abstractmethod
@@ -217,7 +297,7 @@ class Response(ABC):
     @property
     def base_rate(self) -> float:
         """The prediction of someone who knows no predictor."""
-        return self.y.mean()
+        return float(np.average(self.y, weights=self.weights))
 
     def offset_from(self, sample: Self) -> float:
         """What turns a linear predictor learned on a sample, drawn by class, into this cohort's."""

@@ -96,7 +96,9 @@ class Survival(Response):
 
     @cached_property
     def sets(self) -> RiskSets:
-        return RiskSets(self.time, self.y, entry=self.entry)
+        return RiskSets(
+            self.time, self.y, entry=self.entry, strata=self.sampling.strata, weights=self.weights
+        )
 
     @cached_property
     def horizon(self) -> float:
@@ -110,6 +112,7 @@ class Survival(Response):
         return replace(
             self,
             y=self.y[rows],
+            sampling=self.sampling.take(rows),
             time=self.time[rows],
             entry=self.entry[rows],
             competing=self.competing[rows],
@@ -154,12 +157,19 @@ class Survival(Response):
         return int(self.cases.sum())
 
     @property
-    def varies(self) -> bool:
-        """Whether anyone outlived another's event."""
-        return len(self) > 0 and bool((self.sets.survived > self.sets.first).any())
+    def informative(self) -> np.ndarray:
+        """Who is in a stratum where someone outlived another's event."""
+        sets = self.sets
+        return np.bincount(sets.stratum, sets.survived > sets.first)[sets.stratum] > 0
 
-    def regress(self, x: np.ndarray, penalised: bool = True) -> Regression:
+    def _fit(self, x: np.ndarray, penalised: bool) -> Regression:
         return Cox.fit(x, self.sets) if penalised else Cox.fit(x, self.sets, penalised=False).approximate()
+
+    def _compared(
+        self, x: np.ndarray, eta: np.ndarray, residual: np.ndarray, information: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        expected, scores = self.sets.score_parts(x, eta)
+        return expected * self.weights / np.maximum(information, 1e-300), scores * self.weights
 
     def calibrating_shift(self, eta: np.ndarray) -> float:
         """Hazards are then relative to the cohort's."""
@@ -168,7 +178,7 @@ class Survival(Response):
 
     def residuals(self, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         expected = self.sets.expected(eta)
-        return self.y - expected, expected
+        return self.weights * (self.y - expected), self.weights * expected
 
     def baseline_information(self, eta: np.ndarray) -> np.ndarray:
         return self.sets.expected_by_period(eta, BASELINE_TERMS)
@@ -179,7 +189,7 @@ class Survival(Response):
     def gain(self, before: np.ndarray, after: np.ndarray) -> float:
         return 2 * (self.sets.loglik(after) - self.sets.loglik(before))
 
-    def group_test(self, groups: np.ndarray) -> tuple[str, float]:
+    def _group_test(self, groups: np.ndarray) -> tuple[str, float]:
         """One event in a tiny group would fool the log-rank test."""
         if not self.varies:
             return "log-rank", 1.0
@@ -188,7 +198,7 @@ class Survival(Response):
             return "log-rank", log_rank(self.sets, groups)
         return "exact Poisson", poisson_exact(events[expected > 0], expected[expected > 0])
 
-    def trend_test(self, x: np.ndarray) -> float:
+    def _trend_test(self, x: np.ndarray) -> float:
         return log_rank_trend(self.sets, x) if self.varies else 1.0
 
     def detectable(self, alpha: float, exposed: float | None = None) -> float:

@@ -13,6 +13,8 @@ from typing import Self
 import numpy as np
 from scipy import special
 
+from riskpipe.stats.groups import totals
+
 
 @dataclass(frozen=True)
 class LeastSquares:
@@ -20,16 +22,17 @@ class LeastSquares:
     beta: np.ndarray
     residual: np.ndarray
     bread: np.ndarray  # (X'X)⁻¹
+    strata: np.ndarray | None = None  # whose means were taken from `x` and the outcome
 
     @classmethod
-    def fit(cls, x: np.ndarray, y: np.ndarray) -> Self:
+    def fit(cls, x: np.ndarray, y: np.ndarray, strata: np.ndarray | None = None) -> Self:
         bread = np.linalg.inv(x @ x.T)
         beta = bread @ (x @ y)
-        return cls(x, beta, y - beta @ x, bread)
+        return cls(x, beta, y - beta @ x, bread, strata)
 
     @property
     def df(self) -> int:
-        return max(self.x.shape[1] - len(self.x), 1)
+        return max(self.x.shape[1] - len(self.x) - (0 if self.strata is None else self.strata.max() + 1), 1)
 
     @cached_property
     def variance(self) -> float:
@@ -42,7 +45,8 @@ class LeastSquares:
     @cached_property
     def _slack(self) -> np.ndarray:
         """One minus each person's leverage."""
-        return np.maximum(1 - np.einsum("kn,kn->n", self._influence, self.x), 1e-8)
+        of_mean = 0 if self.strata is None else 1 / np.bincount(self.strata)[self.strata]
+        return np.maximum(1 - of_mean - np.einsum("kn,kn->n", self._influence, self.x), 1e-8)
 
     @cached_property
     def covariance(self) -> np.ndarray:
@@ -57,6 +61,10 @@ class LeastSquares:
         a = self._influence[column] ** 2 / self._slack * usable
         inner = self.bread @ ((self.x * a) @ self.x.T)
         squares = a**2 @ (2 * self._slack - 1) + (inner * inner.T).sum()
+        if self.strata is not None:
+            size, sums = np.bincount(self.strata), totals(self.x * a, self.strata)
+            squares += ((np.bincount(self.strata, a) / size) ** 2).sum()
+            squares += 2 * np.einsum("sk,sk,s->", sums @ self.bread, sums, 1 / size)
         return float(np.clip((a @ self._slack) ** 2 / squares, 1, self.df)) if squares > 0 else 1.0
 
     def approximate(self) -> Self:

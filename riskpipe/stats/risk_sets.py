@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from riskpipe.stats.compiled import kernel
+from riskpipe.stats.groups import totals
 from riskpipe.stats.spans import Spans
 
 
@@ -21,8 +22,7 @@ def centred(x: np.ndarray, stratum: np.ndarray) -> np.ndarray:
     size = np.bincount(stratum)
     if len(size) == 1:
         return np.subtract(x.T, x.mean(axis=1), order="C")
-    sums = np.array([np.bincount(stratum, column) for column in x]).reshape(len(x), len(size))
-    return np.subtract(x.T, (sums / size).T.take(stratum, axis=0), order="C")
+    return np.subtract(x.T, (totals(x, stratum) / size[:, None]).take(stratum, axis=0), order="C")
 
 
 @kernel
@@ -179,7 +179,8 @@ class RiskSets:
         """People × contrasts: expected events, weighted by orthonormal polynomials in the events' order."""
         hazards, order = self.hazards(eta), np.linspace(-1, 1, len(self.ties))[self.slot]
         polynomials = np.polynomial.legendre.legvander(order, min(contrasts, len(self.ties) - 1))
-        by_term = np.linalg.qr(polynomials)[0][:, 1:] * hazards.jump[:, None]
+        root = np.sqrt(self.term_weight)[:, None]
+        by_term = np.linalg.qr(polynomials * root)[0][:, 1:] / root * hazards.jump[:, None]
         return hazards.mass[:, None] * self.accrued(by_term)
 
     def baseline(self, eta: np.ndarray, at: np.ndarray) -> np.ndarray:
@@ -187,10 +188,11 @@ class RiskSets:
         jumps, strata = self.jumps(eta), self.stratum.max() + 1
         return np.array([np.bincount(self.slot_stratum, jumps * (self.slot_time <= t), strata) for t in at]).T
 
-    def score_residuals(self, x: np.ndarray, eta: np.ndarray) -> np.ndarray:
-        """Columns × people, without their weights: the score is this @ `weights`."""
+    def score_parts(self, x: np.ndarray, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Columns × people, without their weights: each one's expected score, and their score residual."""
         values, hazards = centred(x, self.stratum), self.hazards(eta)
         means, jump = self.means(values, hazards), hazards.jump[:, None]
-        residuals = hazards.relative[:, None] * (self.accrued(jump * means) - values * self.accrued(jump))
+        expected = hazards.relative[:, None] * (values * self.accrued(jump) - self.accrued(jump * means))
+        residuals = -expected
         residuals[self.cases] += values[self.cases] - (self._by_slot(means) / self.ties[:, None])[self.slot]
-        return residuals.T
+        return expected.T, residuals.T

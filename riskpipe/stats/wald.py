@@ -1,12 +1,13 @@
 """The ordinary maximum-likelihood logistic model, which says where it has no estimate."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import special
+from scipy import optimize, special
+
+from riskpipe.stats.losses import logistic_loss
 
 # Under separation a coefficient's variance grows without bound as the fit proceeds. Columns are
 # indicators or standardised, so a usable estimate never has one as large as this.
@@ -19,22 +20,21 @@ class Wald:
     covariance: np.ndarray  # NaN for a coefficient that is separated or unconverged
 
     @classmethod
-    def fit(cls, x: np.ndarray, y: np.ndarray) -> Self:
-        from statsmodels.discrete.discrete_model import Logit
+    def fit(cls, x: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None) -> Self:
+        share = np.ones(len(y)) if weights is None else weights
 
-        model = Logit(y, x.T, check_rank=False, hasconst=True)
-        with warnings.catch_warnings(), np.errstate(all="ignore"):
-            warnings.simplefilter("ignore")  # statsmodels misses separation, so it is judged below
-            beta = model.fit(
-                method="minimize",
-                min_method="trust-exact",
-                gtol=1e-12,
-                maxiter=200,
-                skip_hessian=True,
-                disp=0,
-            ).params
-            gradient = model.score(beta)
-            covariance = np.linalg.inv(1e-10 * np.eye(len(x)) - model.hessian(beta))
+        def loss(beta: np.ndarray) -> tuple[float, np.ndarray]:
+            return share @ logistic_loss(y, beta @ x), x @ (share * (special.expit(beta @ x) - y))
+
+        def information(beta: np.ndarray) -> np.ndarray:
+            return (x * (share * special.expit(beta @ x) * special.expit(-beta @ x))) @ x.T
+
+        options = {"gtol": 1e-9, "maxiter": 200}
+        top = optimize.minimize(
+            loss, np.zeros(len(x)), jac=True, hess=information, method="trust-exact", options=options
+        )
+        beta, gradient = top.x, top.jac
+        covariance = np.linalg.inv(1e-10 * np.eye(len(x)) + information(beta))
         converged = gradient @ covariance @ gradient < 1e-6
         finite = converged & (np.diag(covariance) > 0) & (np.diag(covariance) < LARGEST_VARIANCE)
         return cls(beta, np.where(np.outer(finite, finite), covariance, np.nan))

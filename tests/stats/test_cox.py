@@ -49,7 +49,7 @@ def test_cox_matches_coxph(name):
     close([sets.loglik(0 * eta), sets.loglik(eta)], expected["loglik"])
     assert_allclose(fit.p_value([0, 1, 2]), stats.chi2.sf(2 * np.diff(expected["loglik"])[0], 3), rtol=1e-6)
     close(sets.event - sets.expected(eta), expected["martingale"])
-    close(sets.score_residuals(X, eta), expected["score"])
+    close(sets.score_parts(X, eta)[1], expected["score"])
     close(sets.baseline(eta, AT), expected["baseline"])
 
 

@@ -79,7 +79,9 @@ class Model:
 
     @classmethod
     def fit(cls, dataset: Dataset, terms: Sequence[Term], penalised: bool = True) -> Self:
-        fill, x, guesses = Fill.learn(columns_of(terms, dataset.values), len(dataset))
+        fill, x, guesses = Fill.learn(
+            columns_of(terms, dataset.values), len(dataset), dataset.sampling.strata
+        )
         if unasked := [dataset.values[:, question] == level for question, level in skipping_answers(terms)]:
             x = np.vstack([x, unasked])
         gram = x @ x.T

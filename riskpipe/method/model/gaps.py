@@ -9,6 +9,8 @@ from typing import Self
 
 import numpy as np
 
+from riskpipe.stats.groups import group_means
+
 HOW_FILLED = (
     "in each model, a variable's missing values were filled by regression on that model's other predictors, "
     "beside an untested indicator of being missing, and tests and intervals allowed for the uncertainty of "
@@ -40,7 +42,9 @@ class Fill:
     coefficients: dict[int, np.ndarray]
 
     @classmethod
-    def learn(cls, terms: list[np.ndarray], people: int) -> tuple[Self, np.ndarray, dict[int, Guesses]]:
+    def learn(
+        cls, terms: list[np.ndarray], people: int, strata: np.ndarray | None = None
+    ) -> tuple[Self, np.ndarray, dict[int, Guesses]]:
         """The rule; the design that it gives (intercept, filled terms, indicators of gaps); its guesses."""
         ends = np.cumsum([1, *map(len, terms)])
         spans = tuple(slice(start, stop) for start, stop in pairwise(ends))
@@ -69,6 +73,10 @@ class Fill:
                     coefficients,
                     coefficients @ absent,
                 )
+                if strata is not None:  # a stratum's own level, which no rule could carry to other people
+                    errors = rough[span] - coefficients @ rough
+                    level = group_means(errors, strata, 1.0 * ~gaps[span.start])
+                    design[span] += level * gaps[span.start]
                 scatter = (observed[span, span] - coefficients[:, known] @ cross) / max(
                     observed[0, 0] - known.sum(), 1
                 )

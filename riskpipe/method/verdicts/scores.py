@@ -15,10 +15,9 @@ from riskpipe.method.model.cuts import Bins
 from riskpipe.method.model.encoding import Encoding
 from riskpipe.method.model.fitting import Model, skipping_answers
 from riskpipe.method.model.terms import Term
+from riskpipe.method.verdicts.null_model import REDUNDANT, NullModel
 from riskpipe.stats.combining import cauchy
 from riskpipe.stats.compiled import kernel
-
-REDUNDANT = 1e-4  # a form with less of its variance left is in the model already
 
 
 @dataclass(frozen=True)
@@ -54,23 +53,46 @@ class Binned:
         seen = np.flatnonzero(~np.isnan(columns[0]))
         return cls(forms, codes.astype(np.min_scalar_type(len(bins.typical))), columns[:, seen], seen)
 
-    def scores(self, parts: np.ndarray) -> Scores:
-        totals = _totals(self.codes, parts, self.seen[-1] + 1)[self.seen]
-        (residual, weight, third), model = totals.T[:3], totals[:, 3:]
+    def scores(self, null: NullModel) -> Scores:
+        totals = _totals(self.codes, null.parts, self.seen[-1] + 1)[self.seen]
+        (residual, weight, third), model = totals.T[:3], totals[:, 3 : null.width]
         centred = self.columns - (self.columns @ weight / weight.sum())[:, None]
         # The people measured may have more events than the model expects of them, or fewer.
         surplus = max(1 + residual.sum() * third.sum() / weight.sum() ** 2, 0.2)
         score, explained, whole = centred @ residual, centred @ model, centred**2 @ weight + 1e-300
-        left = whole - (explained**2).sum(axis=1)
-        if len(centred) == len(self.forms):
-            z = np.where(left > REDUNDANT * whole, score / np.sqrt(np.abs(left) * surplus + 1e-300), 0)
-            p_values = special.chdtrc(1, _likelihood_ratio(z, centred**3 @ third / whole**1.5 / surplus**0.5))
-            return Scores(self.forms, p_values, bool(score[0] > 0))
-        information = (centred * weight) @ centred.T - explained @ explained.T + np.diag(REDUNDANT * whole)
+        skewness, table = centred**3 @ third / whole**1.5 / surplus**0.5, self._table(centred)
+        means, between, of_gaps = null.in_strata(table, self.codes)
+        score, explained = score + of_gaps[:, 0], explained + of_gaps[:, 3 : null.width]
+        left = whole - (explained**2).sum(axis=1) - (between**2).sum(axis=0)
+        z = np.where(left > REDUNDANT * whole, score / np.sqrt(np.abs(left) * surplus + 1e-300), 0)
         widths = np.array([len(term.contrasts) for term in self.forms])
-        owns = [slice(end - width, end) for end, width in zip(widths.cumsum(), widths, strict=True)]
-        statistics = [score[own] @ np.linalg.solve(information[own, own], score[own]) for own in owns]
-        return Scores(self.forms, special.chdtrc(widths, np.abs(statistics) / surplus), bool(score[0] > 0))
+        starts = widths.cumsum() - widths
+        if len(centred) == len(self.forms):
+            statistics = _likelihood_ratio(z, skewness)
+        else:
+            information = (centred * weight) @ centred.T - explained @ explained.T - between.T @ between
+            information += np.diag(REDUNDANT * whole)
+            owns = [slice(start, start + width) for start, width in zip(starts, widths, strict=True)]
+            solved = [score[own] @ np.linalg.solve(information[own, own], score[own]) for own in owns]
+            statistics = np.abs(solved) / surplus
+        if null.clustered is None:
+            return Scores(self.forms, special.chdtrc(widths, statistics), bool(score[0] > 0))
+        by_model, by_person, alone = (centred**2 @ totals[:, null.width :]).T / whole
+        # An effect moves the residuals' squares as well, which is no sign of a design effect.
+        by_person = by_person / np.maximum(surplus * (1 + z * skewness), 1)
+        own = np.maximum(by_model, by_person) if null.clustered.unequal else by_model
+        pairs = null.in_clusters(table, self.codes, means, explained) / np.maximum(left, REDUNDANT * whole)
+        ratio, df = null.clustered.effects.added_to(
+            *(np.add.reduceat(each, starts) / widths for each in (own, pairs - alone))
+        )
+        p_values = special.fdtrc(widths, df, statistics / widths / np.maximum(ratio, 1e-12))
+        return Scores(self.forms, p_values, bool(score[0] > 0))
+
+    def _table(self, columns: np.ndarray) -> np.ndarray:
+        """Bins × the columns, and one more that marks the bins which are no gap."""
+        table = np.zeros((self.seen[-1] + 1, len(columns) + 1))
+        table[self.seen, :-1], table[self.seen, -1] = columns.T, 1
+        return table
 
 
 @dataclass(frozen=True)
@@ -84,37 +106,15 @@ class Scorer:
         )
 
     def scores(self, model: Model, variables: Iterable[int]) -> dict[int, Scores]:
-        response, eta = model.dataset.response, model.linear_predictor
-        residual, weight = response.residuals(eta)
-        root = np.sqrt(np.maximum(weight, 1e-12 * weight.max()))
-        basis = np.linalg.qr((model.x * root).T)[0]
-        leftover = residual / root @ basis  # of the model's own score, which a penalised fit leaves undone
-        fitted = basis * root[:, None]
-        baseline, undone = _beyond(response.baseline_information(eta), fitted, root**2, leftover)
-        own = [residual - root * (basis @ leftover) - undone, root**2, weight * response.skew(eta)]
-        parts = np.ascontiguousarray(np.column_stack([*own, fitted, baseline]))
+        null = NullModel.of(model)
         # The model has an indicator of whoever skipped a follow-up, and the question would take its place.
         questions = {question for question, _ in skipping_answers(model.terms)}
         return {
             j: _by_fitting(model, self.variables[j].forms)
             if j in questions
-            else self.variables[j].scores(parts)
+            else self.variables[j].scores(null)
             for j in variables
         }
-
-
-def _beyond(
-    baseline: np.ndarray, fitted: np.ndarray, weight: np.ndarray, leftover: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The baseline's parameters made orthonormal to the model's, and their part in the leftover score.
-
-    A candidate that follows age, or the date of entry, is partly explained by the baseline hazard.
-    """
-    shared = (baseline / weight[:, None]).T @ fitted
-    variances, axes = np.linalg.eigh(np.eye(len(shared)) - shared @ shared.T)
-    whitener = axes / np.sqrt(np.maximum(variances, REDUNDANT))
-    rest = (baseline - fitted @ shared.T) @ whitener
-    return rest, rest @ (-shared @ leftover @ whitener)
 
 
 def _by_fitting(model: Model, forms: list[Term]) -> Scores:

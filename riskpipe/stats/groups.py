@@ -1,0 +1,31 @@
+"""Sums and means within groups of people, such as strata and clusters. A group's code is a whole number."""
+
+import numpy as np
+
+from riskpipe.stats.compiled import kernel
+
+
+def totals(x: np.ndarray, group: np.ndarray, groups: int = 0) -> np.ndarray:
+    """From columns × people, groups × columns."""
+    sums = [np.bincount(group, column, groups) for column in x]
+    return np.array(sums).reshape(len(x), max(groups, group.max() + 1)).T
+
+
+def group_means(x: np.ndarray, group: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Columns × people: the mean of each person's group, or zero where it has no weight."""
+    size = np.bincount(group, weight)
+    return (totals(x * weight, group).T / np.where(size > 0, size, 1))[:, group]
+
+
+@kernel
+def coded_totals(
+    table: np.ndarray, codes: np.ndarray, weight: np.ndarray, group: np.ndarray, groups: int
+) -> np.ndarray:
+    """The weighted totals of `table[codes]`. A code past the table's end adds nothing."""
+    sums = np.zeros((groups, table.shape[1]))
+    for person, code in enumerate(codes):
+        if code < len(table):
+            row, values, own = sums[group[person]], table[code], weight[person]
+            for column in range(len(row)):
+                row[column] += own * values[column]
+    return sums
