@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from riskpipe.study import Study
+from riskpipe.study.design_settings import DesignSettings
 from riskpipe.study.json_schema import SCHEMA_FILE, schema
 
 PAGE_FILE = "study-file.md"
@@ -37,7 +38,7 @@ _WORDS = {"string": "text", "integer": "whole number", "boolean": "`true`, `fals
 
 def page() -> str:
     root = json.loads(schema())
-    order = [*Study.__annotations__, *root["properties"]]
+    order = [*Study.__annotations__, *DesignSettings.__annotations__, *root["properties"]]
     settings = {name: root["properties"][name] for name in order if name in root["properties"]}
     sections = {"Top level": root | {"properties": settings}}
     for name, setting in settings.items():

@@ -89,6 +89,12 @@ class Dataset:
         digest = hashlib.sha256(f"({self.variables!r}, Outcome({spelled}))".encode())
         for column in (*self.response.columns, *self.values.T):
             digest.update(column.tobytes())
+        sampling, units = self.sampling, self.sampling.units
+        design = {"strata": sampling.strata, "weights": sampling.weights}
+        design |= {"units": units.of, "sampling strata": units.stratum} if units else {}
+        for part, values in design.items():
+            if values is not None:
+                digest.update(part.encode() + values.astype(float).tobytes())
         return digest.hexdigest()
 
 

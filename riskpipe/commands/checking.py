@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from riskpipe.data.cleaning.outcome import size_of
+from riskpipe.data.cleaning.sampling import design_of
 from riskpipe.data.log import some
 from riskpipe.data.prepare import load_like, open_study
 from riskpipe.dataset import Cohort, Dataset, Variable
@@ -26,7 +27,7 @@ def check(settings: Path | Study) -> str:
 
 
 def _people(cohort: Cohort) -> list[str]:
-    lines = [size_of(cohort.dataset.response)]
+    lines = [size_of(cohort.dataset.response), *design_of(cohort.dataset.sampling)]
     lines += [f"  {step.excluded:,} left out: {step.step}" for step in cohort.flow if step.excluded]
     for name, rows in cohort.subgroups.items():
         counts = cohort.dataset.response.counts(np.isin(np.arange(len(cohort.dataset)), rows))

@@ -18,6 +18,7 @@ from riskpipe.data.cleaning.leaks import measure_leak
 from riskpipe.data.cleaning.outcome import read_outcome, size_of
 from riskpipe.data.cleaning.rare import public_levels
 from riskpipe.data.cleaning.roles import no_column, predictor_roles
+from riskpipe.data.cleaning.sampling import NOUNS
 from riskpipe.data.cleaning.time_names import is_plain_age
 from riskpipe.data.cleaning.variables import kind_of
 from riskpipe.data.codebook import Entry, read_codebook
@@ -43,6 +44,7 @@ _CONDITIONS = {
     ),
     "rules": ("a value that fails one becomes missing", "{column: years_smoked, at_most: {column: age}}"),
 }
+DESIGN_KEYS = ("strata", "weights", "cluster", "design")
 MOST_ROUNDS = 8
 
 
@@ -136,6 +138,7 @@ class Draft:
         self.event = event or self._plain_event()
         self.timing: dict[str, tuple[Any, str]] = {"time": (time, "")} if time else {}  # with doubts
         self.id = self._named_id()
+        self.design: dict[str, tuple[Any, str]] = {}  # with doubts
         self.adjust_for = []
         self.conditions: dict[str, list[tuple[Any, str]]] = {"eligibility": [], "rules": []}  # with doubts
         if outcome == "change" and {"baseline", "follow_up"} <= set(self.sketches):
@@ -200,6 +203,7 @@ class Draft:
             }
             | {key: value for key, (value, _) in self.timing.items()},
             "id": self.id,
+            **{key: value for key, (value, _) in self.design.items()},
             "adjust_for": self.adjust_for,
             "exclude": [sketch.name for sketch in sketches if sketch.excluded],
             "variables": {s.name: s.settings for s in sketches if s.settings and not s.excluded},
@@ -241,6 +245,8 @@ class Draft:
         self.id = settings.get("id", self.id)
         for place, (key, value) in enumerate(settings.get("outcome", {}).items()):
             self.timing[key] = value, "" if place else doubt
+        for place, key in enumerate(key for key in DESIGN_KEYS if key in settings):
+            self.design[key] = settings[key], "" if place else doubt
         for name, declared in settings.get("variables", {}).items():
             sketch = (
                 self.outcome
@@ -266,6 +272,9 @@ class Draft:
                 self.sketches[slot].remark = f"is a slot of {quoted(found.name)}"
         for key, name in examined.study.outcome.time_columns.items():
             self.sketches[name].remark, self.sketches[name].excluded = f"is the outcome's {key}", ""
+        for part, name in examined.study.design_columns.items():
+            if sketch_of := self.sketches.get(name):
+                sketch_of.remark, sketch_of.excluded = f"is each row's {NOUNS[part]}", ""
         if column := examined.columns.get(self.outcome.name):
             self.outcome.column = column.take(rows)
         else:
@@ -330,7 +339,7 @@ class Draft:
         lines = [
             f"Excluded {s.name}: {s.problem or s.excluded}" for s in self.sketches.values() if s.excluded
         ]
-        lines += [f"Check {key}: {doubt}" for key, (_, doubt) in self.timing.items() if doubt]
+        lines += [f"Check {key}: {doubt}" for key, (_, doubt) in (self.timing | self.design).items() if doubt]
         lines += [f"Check {key}: {doubt}" for key, drafted in self.conditions.items() for _, doubt in drafted]
         lines += [f"Check {s.name}: {doubt}" for s in sketches for doubt in s.doubts if not s.excluded]
         return (
@@ -348,6 +357,7 @@ class Draft:
                 f"data: {inline(data)}",
                 *self._outcome_lines(),
                 *([f"id: {quoted(self.id)}"] if self.id else []),
+                *_setting_lines(self.design),
             ],
             [
                 f"adjust_for: {inline(self.adjust_for)}  # in every model, such as age and sex",
@@ -389,9 +399,7 @@ class Draft:
         else:
             last = _commented("  event:", f"CHECK: write here the value that means the event, of {values}")
         lines = ["outcome:", f"  column: {quoted(self.outcome.name)}", last]
-        for key, (value, doubt) in self.timing.items():
-            line = f"  {key}: {inline(value)}"
-            lines.append(_commented(line, f"CHECK: {doubt}") if doubt else line)
+        lines += [f"  {line}" for line in _setting_lines(self.timing)]
         if self.lacks_unit:
             lines.append("  time_unit:  # CHECK: days, weeks, months or years, for rates in person-years")
         return lines
@@ -414,6 +422,11 @@ class Draft:
             for role in rarer
             for name in groups[role]
         ]
+
+
+def _setting_lines(settings: dict[str, tuple[Any, str]]) -> list[str]:
+    lines = ((f"{key}: {inline(value)}", doubt) for key, (value, doubt) in settings.items())
+    return [_commented(line, f"CHECK: {doubt}") if doubt else line for line, doubt in lines]
 
 
 def _fit_codebook(sketch: Sketch, column: Column) -> None:

@@ -21,7 +21,7 @@ from riskpipe.data.readers.joining import read_joined
 from riskpipe.data.table import MAX_ROWS
 from riskpipe.data.threads import each
 from riskpipe.dataset import Cohort, Dataset, Variable
-from riskpipe.designs.sampling import Sampling
+from riskpipe.designs.response import Response
 from riskpipe.notices import Notice, UserError
 from riskpipe.study import Study, load_study
 from riskpipe.study.declarations import Declaration
@@ -52,9 +52,9 @@ def load(study: Study) -> Cohort:
     roles = examined.select(predictor_roles(examined.table, study, log))
     examined.question(roles)
     columns, flow = examined.columns, examined.flow
-    rows = np.flatnonzero(flow.kept)
-    name = study.outcome.column
-    outcome = read_outcome(examined)
+    name, design = study.outcome.column, examined.design
+    outcome = _sampled_outcome(examined)
+    rows, roles = np.flatnonzero(flow.kept), examined.roles(Log()) if study.strata else roles
 
     predictors, dropped = select_predictors(columns, roles, rows, study, log)
     variables = tuple(describe(column, roles[column.name], study, log) for column in predictors)
@@ -70,9 +70,8 @@ def load(study: Study) -> Cohort:
     log.raise_problems()
     assert outcome
 
-    outcomes = [columns[column].take(rows) for column in study.outcome.columns]
-    order, repeats = people.canonical_order([*outcomes, *predictors, *groups], len(rows))
-    if not study.id:
+    order, repeats = _canonical_order(examined, [*predictors, *groups])
+    if not (study.id or study.cluster):
         log.note("", "equal rows kept", "with no `id`, they are taken for different people", repeats)
     subgroups = people.subgroups([group.take(order) for group in groups], study, log)
     log.raise_problems()
@@ -82,8 +81,7 @@ def load(study: Study) -> Cohort:
         range(len(variables)),
         len(rows),
     )
-    response = replace(outcome, sampling=Sampling(case_control=study.design == "case-control"))
-    dataset = Dataset(values, response.take(order), variables)
+    dataset = Dataset(values, replace(outcome.take(order), sampling=design.of(rows[order])), variables)
     notices = _public(log.notices, variables, columns[name].take(rows))
     return Cohort(dataset, (*joined.flow, *flow.steps[1:]), dropped, notices, subgroups, _sha256(study.data))
 
@@ -102,10 +100,15 @@ def load_like(study: Study, cohort: Cohort) -> Cohort:
     examined = Examination(table, study.model_copy(update={"variables": study.variables | declarations}), log)
     for absent in (column for column in needed if column not in examined.table.cells):
         log.stop(f"{study.at('validate_on')}: {no_column(table, absent)}")
+    for absent in (column for column in study.design_columns.values() if column not in examined.table.cells):
+        log.stop(
+            f"{study.at('validate_on')}: {no_column(table, absent)} A second cohort is analysed by the same "
+            "design. If it has none, give everyone a weight of 1, one stratum and a cluster of their own."
+        )
     examined.select(dict.fromkeys(declarations, "prespecified"))
     columns, flow = examined.columns, examined.flow
+    outcome = _sampled_outcome(examined)
     rows = np.flatnonzero(flow.kept)
-    outcome = read_outcome(examined)
     log.raise_problems()
     assert outcome
     outcome = on_the_same_clock(outcome, cohort.dataset.response, study, log)
@@ -115,8 +118,7 @@ def load_like(study: Study, cohort: Cohort) -> Cohort:
         log.stop(
             f"{study.at('validate_on')}: {table.name} has none of the predictors. Give them the same names."
         )
-    outcomes = [columns[column].take(rows) for column in study.outcome.columns]
-    order, _ = people.canonical_order([*outcomes, *present.values()], len(rows))
+    order, _ = _canonical_order(examined, list(present.values()))
     values = np.full((len(rows), len(variables)), np.nan, order="F")
     for j, variable in enumerate(variables):
         if variable.name in present:
@@ -124,10 +126,24 @@ def load_like(study: Study, cohort: Cohort) -> Cohort:
         else:
             log.note(variable.name, "missing for everyone", "not in the validation file", warning=True)
     log.raise_problems()
-    response = replace(outcome, sampling=Sampling(case_control=study.design == "case-control"))
-    dataset = replace(cohort.dataset, values=values, response=response.take(order))
+    response = replace(outcome.take(order), sampling=examined.design.of(rows[order]))
+    dataset = replace(cohort.dataset, values=values, response=response)
     notices = _public(log.notices, variables, columns[name].take(rows))
     return Cohort(dataset, (*joined.flow, *flow.steps[1:]), {}, notices, {}, _sha256(study.validate_on))
+
+
+def _sampled_outcome(examined: Examination) -> Response | None:
+    """Strata that carry no information leave the flow here."""
+    outcome = read_outcome(examined)
+    return None if outcome is None else examined.design.apply(outcome, examined.flow)
+
+
+def _canonical_order(examined: Examination, columns: list[Column]) -> tuple[np.ndarray, int]:
+    study, rows = examined.study, np.flatnonzero(examined.flow.kept)
+    names = (*study.outcome.columns, *study.design_columns.values())
+    return people.canonical_order(
+        [*(examined.columns[name].take(rows) for name in names), *columns], len(rows)
+    )
 
 
 def _declared_like(variable: Variable, study: Study) -> Declaration:

@@ -47,6 +47,7 @@ def study_summary(study: Study, cohort: Cohort) -> dict[str, Any]:
         "wording": asdict(response.wording),
         "profile": study.profile,
         "design": study.design,
+        "sampling": asdict(dataset.sampling.columns),
         "fdr": study.fdr,
         "seed": study.seed,
         "data_sha256": cohort.source_sha256,

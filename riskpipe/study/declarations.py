@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
 from riskpipe.study.base import Settings
+from riskpipe.study.design_settings import DesignSettings
 from riskpipe.study.loading import Origin, load_settings
-from riskpipe.study.method import MethodSettings
 from riskpipe.study.rules import Criterion, Rule
 from riskpipe.study.source import Sources
 from riskpipe.study.values import Location, OrShort, Several, Text
@@ -185,7 +185,7 @@ def _undeclared() -> Declaration:
     return Declaration()
 
 
-class Study(MethodSettings):
+class Study(DesignSettings):
     data: Sources
     """The data file, one row for each person: a path, or a block as below. A list is joined on `id`."""
     outcome: Annotated[OutcomeSettings, OrShort()]
@@ -193,7 +193,7 @@ class Study(MethodSettings):
     title: Text = ""
     """The title of the report."""
     id: Text | None = None
-    """The column that identifies a person. It is checked for repeats and appears in no output."""
+    """The column that identifies a person. It appears in no output, and repeats need a `cluster`."""
     independent_rows: bool = False
     """Vouch that each row is a different person, although a column looks like an ID that repeats."""
     exclude: Several[Text] = ()
@@ -221,10 +221,10 @@ class Study(MethodSettings):
     @field_validator("outcome")
     @classmethod
     def _fits_the_design(cls, outcome: OutcomeSettings, info: ValidationInfo) -> OutcomeSettings:
-        if outcome.time and info.data.get("design") == "case-control":
+        if outcome.time and info.data.get("design") == "case-control" and not info.data.get("weights"):
             raise ValueError(
                 "`time` needs a cohort, for in a case-control study those at risk are not all there. "
-                "Remove `time` or `design`"
+                "Remove `time` or `design` or, for a case-cohort study, give `weights`"
             )
         if not outcome.time and getattr(info.data.get("sensitivity"), "lag", None):
             raise ValueError("`sensitivity.lag` is a part of follow-up, so it needs `time` here")
@@ -233,6 +233,11 @@ class Study(MethodSettings):
     def at(self, *place: str | int) -> str:
         """The file and line of a setting, to begin a message with."""
         return self._origin.at(*place)
+
+    @property
+    def reserved(self) -> set[str]:
+        """The columns that are never predictors."""
+        return {*self.outcome.columns, *self.design_columns.values(), *filter(None, [self.id])}
 
     def declared(self, name: str) -> Declaration:
         return self.variables.get(name) or _undeclared()

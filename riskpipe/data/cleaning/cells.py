@@ -73,10 +73,10 @@ class Cells:
         padded = pc.match_substring_regex(self.distinct, r"^\s*0\d+\s*$").fill_null(False)
         return bool((padded.to_numpy(zero_copy_only=False) & ~self.gap).any())
 
-    def has_equal_fractions(self) -> bool:
-        """Codes such as 250.1 and 250.10, which differ only as text."""
-        fractions = self.numbers[self.numbers > np.floor(self.numbers)]
-        return len(np.unique(fractions)) < len(fractions)
+    def differ_only_as_text(self) -> bool:
+        """Codes such as 250.1 and 250.10, or with more digits than a float has."""
+        doubtful = self.numbers[(self.numbers > np.floor(self.numbers)) | (self.numbers >= 2**53)]
+        return len(np.unique(doubtful)) < len(doubtful)
 
     def people(self, indices: np.ndarray | list[int]) -> int:
         return int(self.counts[indices].sum())

@@ -117,7 +117,7 @@ class Cleaner:
     def _is_text(self, cells: Cells, declared: Declaration) -> bool:
         words = {index: word for index, word in cells.words().items() if not cells.gap[index]}
         if not words:
-            is_code = cells.is_zero_padded() or (declared.type == "nominal" and cells.has_equal_fractions())
+            is_code = cells.is_zero_padded() or (declared.type == "nominal" and cells.differ_only_as_text())
             return is_code and not declared.is_numeric and not declared.range
         if declared.levels or (declared.type and not declared.is_numeric):
             return True

@@ -15,6 +15,7 @@ from riskpipe.data.cleaning.follow_up import question_follow_up
 from riskpipe.data.cleaning.forms import about_forms
 from riskpipe.data.cleaning.hindsight import Hindsight
 from riskpipe.data.cleaning.roles import rule_columns
+from riskpipe.data.cleaning.sampling import Design, is_constant_within
 from riskpipe.data.cleaning.strays import without_strays
 from riskpipe.data.cleaning.times import Times, read_times
 from riskpipe.data.cleaning.years import as_years
@@ -32,6 +33,8 @@ MOST_EXCLUDED_KEYS = 20
 class Examination:
     """`columns` has a row for each of the file's, and lacks the columns that cannot be read."""
 
+    design: Design  # once `select` has cleaned its columns
+
     def __init__(self, table: Table, study: Study, log: Log) -> None:
         self.lists = answers.read_lists(table, study, log)
         self.table, self.study, self.log = answers.with_lists(table, self.lists, study, log), study, log
@@ -44,21 +47,31 @@ class Examination:
         """Clean these predictors and choose the people. In the roles returned, answers replace their list."""
         study, log, outcome = self.study, self.log, self.study.outcome.column
         list_roles, roles = roles, self._without_lists(roles)
+        tested = [name for name, _ in rule_columns(study)]
         self._clean(
-            [*study.outcome.columns, *roles, *study.subgroups, *(name for name, _ in rule_columns(study))]
+            [*study.outcome.columns, *study.design_columns.values(), *roles, *study.subgroups, *tested]
         )
         self._check_totals()
         people.apply_rules(self.columns, study, log)
         people.apply_eligibility(self.flow, self.columns, study, log)
+        self.design = Design(self.columns, study, log)
         self._count_once()
+        self.design.leave_out_weightless(self.flow)
         self._settle_numbers(
             roles | ({outcome: "prespecified"} if study.outcome.type == "continuous" else {})
         )
         if outcome in self.columns:
             self.flow.exclude("Outcome missing", self.columns[outcome].codes < 0)
             self._read_times()
+            self.design.require_of(self.flow.kept)
+        self._roles, self._list_roles = roles, list_roles
+        return self.roles(log)
+
+    def roles(self, log: Log) -> dict[str, Role]:
+        """With the answers of lists, of which the rare ones depend on who is still in the flow."""
+        roles = dict(self._roles)
         for found in self.lists:
-            role = list_roles.get(found.name)
+            role = self._list_roles.get(found.name)
             for column in found.columns(self.flow.kept, role, log) if role else ():
                 if role and column.name not in self.table.cells:
                     self.columns[column.name], roles[column.name] = column, role
@@ -72,7 +85,8 @@ class Examination:
         spare = [column for name in self._spare_columns(roles) if (column := self._read(name))]
         if not study.independent_rows and not is_repeated:
             witnesses = list(predictors.values())
-            log.ask(hidden := repeats.about_hidden_id([*witnesses, *spare], witnesses))
+            keys = [key for key in (*witnesses, *spare) if not self._is_allowed_for(key)]
+            log.ask(hidden := repeats.about_hidden_id(keys, witnesses))
             is_repeated = hidden is not None
         y = None if is_repeated else self._outcome_as_number()  # repeats would make it jump about
         self._question_timing(predictors, spare)
@@ -91,6 +105,15 @@ class Examination:
                     or unusable.about_rising(column)
                     or suspicions.about_initials(column)
                 )
+
+    def _is_allowed_for(self, key: Column) -> bool:
+        """Whether the design sees to the rows that share a value of this column."""
+        if self.study.cluster or not (strata := self.design.columns.get("strata")):
+            return bool(self.study.cluster)
+        if is_constant_within(key.codes, strata.codes):
+            return True
+        repeated = self.design.repeats_not_allowed_for(key.codes)
+        return bool(np.bincount(repeated[repeated >= 0]).max(initial=0) < 2)
 
     def _question_timing(self, predictors: dict[str, Column], spare: list[Column]) -> None:
         study, kept = self.study, self.flow.kept
@@ -126,6 +149,9 @@ class Examination:
 
     def _declared(self, name: str) -> Declaration:
         declared, outcome = self.study.declared(name), self.study.outcome
+        if name in self.study.design_columns.values() and name != outcome.column:
+            is_weight = name == self.study.design_columns.get("weights")
+            return declared.model_copy(update={"type": "numeric" if is_weight else "nominal"})
         if name != outcome.column:
             return declared.model_copy(update={"type": "numeric"}) if name in outcome.columns else declared
         kind = "numeric" if outcome.type == "continuous" else declared.type or "nominal"
@@ -153,11 +179,11 @@ class Examination:
         self._ask_about_missing_codes()
 
     def _ask_about_missing_codes(self) -> None:
-        outcome = self.study.outcome
+        outcome, design = self.study.outcome, self.study.design_columns.values()
         found = {
             name: suspicions.undeclared_codes(column, self._declared(name))
             for name, column in self.columns.items()
-            if name != outcome.column or outcome.type == "continuous"
+            if (name != outcome.column or outcome.type == "continuous") and name not in design
         }
         uses = Counter(code for name in found for code in {*found[name], *self._declared(name).missing_codes})
         usual = {code for code, columns in uses.items() if columns > 1}
@@ -181,13 +207,23 @@ class Examination:
         ids = np.where(self.flow.kept, people.id_codes(table, name), -1)
         unknown = (self.flow.kept & (ids < 0)).sum()
         self.log.note(name, "kept without an ID", "repeats among them cannot be found", unknown)
+        if self.study.cluster == name:
+            return
+        if not self.study.cluster:
+            ids = self.design.repeats_not_allowed_for(ids)
         copies, conflict = people.later_copies(table, name, ids)
+        if conflict and self.study.cluster:  # people have several rows, of which two may well be equal
+            if (cluster := self.design.columns.get("cluster")) and not is_constant_within(cluster.codes, ids):
+                reason = "one ID is in several clusters, where its rows count as different people's"
+                self.log.note(name, "check the clusters", reason, warning=True)
+            return
         if conflict:
             others = (column for other, column in self.columns.items() if other != self.study.outcome.column)
             self.log.ask(
                 replace(repeats.about_repeats(name, ids, conflict.finding, others), row=conflict.row)
             )
         self.flow.exclude("Repeated rows", copies)
+        self.design.copies = copies
 
     def _read_times(self) -> None:
         """Someone censored on entry was never at risk. Someone who had an event then stays."""
@@ -234,7 +270,7 @@ class Examination:
 
     def _spare_columns(self, roles: dict[str, Role]) -> list[str]:
         """Excluding an ID does not make its rows independent."""
-        used = {*roles, self.study.id, *self.study.outcome.columns}
+        used = {*roles, *self.study.reserved}
         used.update(*((found.name, *found.slots) for found in self.lists))
         spare = [name for name in self.table.cells if name not in used]
         return sorted(spare, key=lambda name: (not unusable.names_an_id(name), name))[:MOST_EXCLUDED_KEYS]

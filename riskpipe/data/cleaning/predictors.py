@@ -5,6 +5,7 @@ import numpy as np
 from riskpipe.data.cleaning import unusable
 from riskpipe.data.cleaning.column import Column
 from riskpipe.data.cleaning.leaks import measure_leak
+from riskpipe.data.cleaning.sampling import is_constant_within
 from riskpipe.data.cleaning.time_names import is_plain_age
 from riskpipe.data.log import Log, declaration, listed
 from riskpipe.data.numbers import FEW_VALUES
@@ -20,6 +21,7 @@ def select_predictors(
     columns: dict[str, Column], roles: dict[str, Role], rows: np.ndarray, study: Study, log: Log
 ) -> tuple[list[Column], dict[str, str]]:
     kept, dropped = [], {}
+    strata = columns[study.strata].codes[rows] if study.strata and study.strata in columns else None
     for name, role in roles.items():
         if name not in columns or not len(rows):
             continue
@@ -33,6 +35,17 @@ def select_predictors(
             reason += (
                 " among the people analysed" if len(columns[name].distinct) > len(column.distinct) else ""
             )
+        if reason is None and strata is not None and is_constant_within(column.codes, strata):
+            dropped[name] = reason = f"constant within each stratum of {study.strata}"
+            if role == "prespecified":
+                log.stop(
+                    f"{study.at('exposures')}: `{name}` is {reason}, so comparing people within strata says "
+                    "nothing about it. Remove it from `exposures` or, unless people were matched, name "
+                    f"`{study.strata}` as `cluster` in place of `strata`."
+                )
+            held = ", which already allows for it" if role == "adjusted for" else ""
+            log.note(name, "dropped", reason + held)
+            continue
         limit = study.missing.drop_above
         if reason is None and role == "candidate" and limit and missing >= limit - 1e-12:
             reason = f"missing in {limit:.0%} of people or more"

@@ -19,11 +19,13 @@ MOST_PAIRS = 500
 
 def about_repeats(name: str, people: np.ndarray, finding: str, columns: Iterable[Column]) -> Question:
     """`people` says whose row each is, and is -1 for rows that do not count."""
-    finding += ". Repeated measures are not independent: keep one row for each person"
-    likelier = None
+    finding += (
+        ". Repeated measures are not independent: name them as a cluster, or keep one row for each person"
+    )
+    readings = [Reading("every row is to be analysed", {"cluster": name})]
     if criterion := _one_row_each(people, columns):
-        likelier = Reading("this picks the right row", {"id": name, "eligibility": [criterion]})
-    return Question(name, int(_pairs(people)[1].min()), finding, likelier)
+        readings.insert(0, Reading("this picks the right row", {"id": name, "eligibility": [criterion]}))
+    return Question(name, int(_pairs(people)[1].min()), finding, readings[0], tuple(readings[1:]))
 
 
 def about_hidden_id(keys: list[Column], witnesses: list[Column]) -> Question | None:
@@ -41,9 +43,10 @@ def about_hidden_id(keys: list[Column], witnesses: list[Column]) -> Question | N
             finding = f"`{key.name}` looks like an ID: rows share one{sign}"
             question = about_repeats(key.name, key.codes, finding, unlike + witnesses)
             likelier = question.likelier
-            if likelier and not _is_label(key):
+            if likelier and "id" in likelier.settings and not _is_label(key):
                 likelier = Reading(likelier.condition, {"eligibility": likelier.settings["eligibility"]})
             others_too = (
+                *question.others,
                 Reading("whole rows were copied by mistake", {"id": key.name}),
                 Reading("each row is a different person", {"independent_rows": True}),
             )

@@ -8,8 +8,16 @@ from riskpipe.data.log import Log, some
 from riskpipe.data.table import Table
 from riskpipe.dataset import Role
 from riskpipe.study import Study
+from riskpipe.study.design_settings import PLACES
 from riskpipe.study.document import Place
 from riskpipe.study.loading import nearest
+
+# The settings that may name the same column.
+COMPATIBLE = (
+    {"adjust_for", "subgroups"},
+    {"id", "cluster", "strata"},
+    {"outcome", "weights.strata"},  # cases and others were sampled apart
+)
 
 
 def rule_columns(study: Study) -> Iterator[tuple[str, Place]]:
@@ -23,6 +31,7 @@ def _single_roles(study: Study) -> Iterator[tuple[str, Place]]:
     yield study.outcome.column, ("outcome", "column")
     yield from ((name, ("outcome", key)) for key, name in study.outcome.time_columns.items())
     yield from [(study.id, ("id",))] if study.id else []
+    yield from ((name, PLACES[part]) for part, name in study.design_columns.items())
     for setting in ("adjust_for", "exposures", "subgroups"):
         yield from ((name, (setting, index)) for index, name in enumerate(getattr(study, setting)))
 
@@ -37,11 +46,11 @@ def check_names(table: Table, study: Study, log: Log) -> None:
     absent = [item for item in (*named_columns(study), *declared) if item[0] not in table.cells]
     for name, place in absent[:100]:
         log.stop(f"{study.at(*place)}: {no_column(table, name)}")
-    taken: dict[str, str | int] = {}
+    taken: dict[str, str] = {}
     for name, place in _single_roles(study):
-        setting = f"outcome.{place[1]}" if place[0] == "outcome" and place[1] != "column" else place[0]
+        setting = ".".join(key for key in place if isinstance(key, str) and key != "column")
         first = taken.setdefault(name, setting)
-        if first != setting and {first, setting} != {"adjust_for", "subgroups"}:
+        if first != setting and not any({first, setting} <= group for group in COMPATIBLE):
             log.stop(f"{study.at(*place)}: `{name}` is in both `{first}` and `{setting}`. Keep one.")
         if place[0] in ("adjust_for", "exposures") and name in study.exclude:
             log.stop(f"{study.at(*place)}: `{name}` is in both `exclude` and `{place[0]}`. Keep one.")
@@ -65,13 +74,13 @@ def predictor_roles(table: Table, study: Study, log: Log) -> dict[str, Role]:
         excluded.update(matches)
     named: dict[str, Role] = dict.fromkeys(study.adjust_for, "adjusted for")
     named |= dict.fromkeys(study.exposures, "prespecified")
-    left_out = {*excluded, *study.subgroups}
-    for name in sorted(excluded - {*study.outcome.columns, study.id, *study.subgroups, *named}):
+    left_out, reserved = {*excluded, *study.subgroups}, study.reserved
+    for name in sorted(excluded - {*reserved, *study.subgroups, *named}):
         log.note(name, "excluded", "listed in `exclude`")
     return {
         name: named.get(name, "candidate")
         for name in sorted(table.cells)
-        if name not in (*study.outcome.columns, study.id) and (name in named or name not in left_out)
+        if name not in reserved and (name in named or name not in left_out)
     }
 
 
