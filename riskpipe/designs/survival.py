@@ -223,6 +223,7 @@ class Survival(Response):
         return RiskSets(self.time, self.competing, entry=self.entry)
 
     def forecast(self, eta: np.ndarray) -> Forecast:
+        eta = self.loss.link(self.loss.mean(eta))  # within the bounds that predictions keep
         return partial(_hazard_and_risk, RiskCurve.fit(self.sets, self._competing_sets, eta, self.horizon))
 
     @property

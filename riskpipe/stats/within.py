@@ -12,7 +12,8 @@ from riskpipe.stats.regression import Regression, independent
 from riskpipe.stats.wald import Wald
 
 ROUNDING = 1e-11  # information below this share of a column's sum of squares is rounding error
-SEPARATED = 1e6  # without a penalty, a variance that grew by this factor in the climb has no bound
+SEPARATED = 1e4  # without a penalty, a variance that grew by this factor in the climb has no bound
+UNCONVERGED = 1e-4  # nor is any estimate kept, if a further step promises this gain
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,9 @@ class Within:
                 fit = Profile.climb(likelihood, flat, None if start is None else start[estimable])
                 if not likelihood.penalised:
                     at_first = (flat.whitener**2).sum(axis=0)
-                    separated[estimable] = np.diag(fit.covariance) > SEPARATED * at_first
+                    gradient = likelihood.slope(fit.top)[0]
+                    unconverged = gradient @ fit.covariance @ gradient > UNCONVERGED
+                    separated[estimable] = unconverged | (np.diag(fit.covariance) > SEPARATED * at_first)
                 return cls(fit.approximate() if separated.any() else fit, estimable, separated)
             estimable[estimable] = kept
         return cls(Wald(np.zeros(0), np.zeros((0, 0))), estimable, separated)

@@ -169,6 +169,14 @@ def test_the_published_profile_gives_wald_intervals():
     assert_allclose(first.plain.T, first.uncorrected + np.outer([-1, 1], first.errors) * 1.959964, atol=1e-6)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_a_model_without_a_penalty_shows_no_runaway_estimate(seed):
+    rng = np.random.default_rng(seed)
+    response = survival(rng.exponential(size=40), rng.random(40) < 0.25)
+    fit = response.regress(1.0 * (rng.random((10, 40)) < 0.25), penalised=False)
+    assert not (np.diag(fit.covariance) > 100**2).any()
+
+
 def test_imputation_keeps_a_hazard_ratio_when_everyone_has_the_event():
     rng = np.random.default_rng(5)
     x = rng.normal(size=(3000, 1))
