@@ -98,7 +98,7 @@ def _analyse(settings: MethodSettings, groups: int, dataset: Dataset, runner: Ru
         tables = {
             "factors": factors_table(fit, findings, {}),
             dataset.response.effect.table: runner.call(
-                "odds ratios", effects_table, fit.final.modeller, findings.estimates, findings.q_values
+                "estimates", effects_table, fit.final.modeller, findings.estimates, findings.q_values
             ),
         }
         for table in tables.values():  # on the study's own scale, where `fdr` is the bar
