@@ -12,7 +12,9 @@ from riskpipe.method.model.fitting import Model
 from riskpipe.method.model.terms import Contrast, Groups, Line, Term
 from riskpipe.method.procedure import Fit
 from riskpipe.results.schema import declared
+from riskpipe.stats.clustered import Clustered
 from riskpipe.stats.metrics import Z95
+from riskpipe.stats.surveyed import t95, weighted_centiles
 from riskpipe.tables.description import FEWEST_FOR_QUARTILES, centiles, decimals
 
 POINTS = 40
@@ -68,18 +70,22 @@ def curve(dataset: Dataset, forms: Sequence[Term], beside: list[Term]) -> pd.Dat
     plenty = response.information >= ENOUGH_FOR_FOUR_KNOTS
     tail = max(0.025, FEWEST_BEYOND / len(seen))
     low, middle, high = centiles(seen, [tail, 0.5, 1 - tail]).round(decimals(seen))
+    if (weights := dataset.sampling.weights) is not None:  # the median of Table 1
+        median = weighted_centiles(column[~np.isnan(column)], weights[~np.isnan(column)], [0.5])[0]
+        middle = np.clip(median.round(decimals(seen)), low, high)
     knots = np.unique(centiles(seen, FOUR_KNOTS if plenty else THREE_KNOTS))
     if len(knots) < 2 or low >= high or len(seen) < FEWEST_FOR_QUARTILES:
         return pd.DataFrame()
     spline = Spline(variable=j, form="spline", skip=forms[0].skip, knots=knots, log=log and low > 0)
     model = Model.fit(dataset, [*beside, spline])
-    at = model.columns(spline)
-    if (at < 0).any():
+    at, regression = model.columns(spline), model.regression
+    if np.isnan(model.errors(spline)).any():
         return pd.DataFrame()
     grid = np.union1d(np.linspace(low, high, POINTS + 1).round(decimals(seen) + 2), middle)
     change = spline.at(grid) - spline.at(np.array([middle]))
-    estimate = model.regression.beta[at] @ change
-    margin = Z95 * np.sqrt((change * (model.regression.covariance[np.ix_(at, at)] @ change)).sum(axis=0))
+    estimate = regression.beta[at] @ change
+    reach = t95(regression.ratio(at.tolist())[2]) if isinstance(regression, Clustered) else Z95
+    margin = reach * np.sqrt((change * (regression.covariance[np.ix_(at, at)] @ change)).sum(axis=0))
     return pd.DataFrame(
         {
             "value": grid,
@@ -87,7 +93,7 @@ def curve(dataset: Dataset, forms: Sequence[Term], beside: list[Term]) -> pd.Dat
             response.effect.column: estimate,
             "ci_low": estimate - margin,
             "ci_high": estimate + margin,
-            "nonlinear_p_value": model.regression.p_value(at[1:].tolist()) if len(at) > 1 else np.nan,
+            "nonlinear_p_value": regression.p_value(at[1:].tolist()) if len(at) > 1 else np.nan,
         }
     )
 

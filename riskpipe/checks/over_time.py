@@ -20,6 +20,8 @@ from riskpipe.stats.survival import proportional_hazards
 from riskpipe.tables.effects import contrast_row
 from riskpipe.tables.follow_up import IN_A_YEAR, follow_up_tables
 
+PERIODS = 4  # of about equal numbers of events, for a design-based test of proportional hazards
+
 
 def over_time(fit: Fit, findings: Findings, runner: Runner) -> Results:
     response = fit.dataset.response
@@ -75,15 +77,16 @@ def _timed(dataset: Dataset) -> Survival:
     return cast(Survival, dataset.response)
 
 
+def _cut(whole: Survival, start: np.ndarray, end: np.ndarray) -> Survival:
+    ended = whole.time <= end
+    return replace(whole, entry=start, time=end, y=whole.y * ended, competing=whole.competing & ended)
+
+
 def _between(modeller: Modeller, start: np.ndarray, end: np.ndarray) -> Modeller:
     """With each person at risk only in this part of their follow-up."""
     rows = start < end
     kept = on_rows(modeller, rows)
-    whole = _timed(kept.dataset)
-    ended = whole.time <= end[rows]
-    part = replace(
-        whole, entry=start[rows], time=end[rows], y=whole.y * ended, competing=whole.competing & ended
-    )
+    part = _cut(_timed(kept.dataset), start[rows], end[rows])
     dataset, *completed = (replace(each, response=part) for each in (kept.dataset, *kept.completed))
     return replace(kept, dataset=dataset, completed=tuple(completed))
 
@@ -112,9 +115,30 @@ def _proportional_hazards_tables(
 
 
 def _tests(dataset: Dataset, estimates: list[Estimate], _: np.random.Generator) -> list[float]:
-    model, sets = Model.fit(dataset, estimates[0].reported.model), _timed(dataset).sets
+    model, response = Model.fit(dataset, estimates[0].reported.model), _timed(dataset)
     columns = [[int(c) for c in model.columns(each.reported.term) if c >= 0] for each in estimates]
-    return [proportional_hazards(model.x, sets, model.regression.beta, c) if c else np.nan for c in columns]
+    if dataset.sampling.units:
+        return drift_tests(response, model.x, columns)
+    beta = model.regression.beta
+    return [proportional_hazards(model.x, response.sets, beta, c) if c else np.nan for c in columns]
+
+
+def drift_tests(response: Survival, x: np.ndarray, columns: list[list[int]]) -> list[float]:
+    """For each list of columns, the design-based p-value of a trend in its coefficients over periods.
+
+    A person has a row for each period, in their own cluster, so the trend is tested as any coefficient is.
+    """
+    times = response.time[response.cases]
+    cuts = np.unique(np.quantile(times, np.arange(1, PERIODS) / PERIODS, method="lower"))
+    edges = np.r_[-np.inf, cuts[cuts < times.max()], np.inf]
+    start, end = np.maximum(response.entry, edges[:-1, None]), np.minimum(response.time, edges[1:, None])
+    period, person = np.nonzero(start < end)
+    rows = _cut(response.take(person), start[period, person], end[period, person])
+    drift, x = period - period[rows.cases].mean(), x[:, person]
+    return [
+        rows.regress(np.vstack([x, x[c] * drift])).p_value(range(len(x), len(x) + len(c))) if c else np.nan
+        for c in columns
+    ]
 
 
 def _by_period(modeller: Modeller, estimates: list[Estimate], _: np.random.Generator) -> list[dict[str, Any]]:

@@ -15,8 +15,11 @@ from riskpipe.method.model.fitting import Model, Modeller
 from riskpipe.method.model.imputation import impute
 from riskpipe.method.model.terms import Term
 from riskpipe.method.procedure import Fit
+from riskpipe.method.ranking.redundancy import group_codes
 from riskpipe.results.schema import tidy
 from riskpipe.runner import Runner
+from riskpipe.stats.association import cramers_v
+from riskpipe.stats.groups import group_means
 from riskpipe.tables.effects import contrast_row
 
 MUCH_MISSING = 0.3
@@ -31,7 +34,8 @@ class Narrowed:
 
     modeller: Modeller
     imputed: Modeller | None
-    shortlist: tuple[Term, ...]
+    shortlist: tuple[Term, ...] | None  # none without a ranking
+    twins: dict[int, set[int]]  # of each reported variable
     lag: float
 
 
@@ -46,7 +50,7 @@ class Check:
 def sensitivity_table(fit: Fit, findings: Findings, runner: Runner) -> pd.DataFrame:
     parts = []
     if findings.estimates:
-        setting, estimates = _narrow(fit, findings.estimates, runner)
+        setting, estimates = _narrow(fit, findings, runner)
         parts = runner.map("sensitivity", _rows, setting, by_model(estimates))
     return tidy("sensitivity", [row for part in parts for row in part], fit.dataset.response.effect.column)
 
@@ -58,8 +62,8 @@ def e_value(log_risk_ratio: np.ndarray) -> np.ndarray:
     return ratio + np.sqrt(ratio * (ratio - 1))
 
 
-def _narrow(fit: Fit, estimates: list[Estimate], runner: Runner) -> tuple[Narrowed, list[Estimate]]:
-    dataset, imputations = fit.dataset, fit.settings.sensitivity.imputations
+def _narrow(fit: Fit, findings: Findings, runner: Runner) -> tuple[Narrowed, list[Estimate]]:
+    dataset, estimates, imputations = fit.dataset, findings.estimates, fit.settings.sensitivity.imputations
     terms = [t for each in estimates for t in each.reported.model] + [*fit.final.terms, *fit.final.shortlist]
     used = sorted({j for term in terms for j in term.variables})
     gappy = [j for j in used if np.isnan(dataset.values[:, j]).any()]
@@ -85,8 +89,29 @@ def _narrow(fit: Fit, estimates: list[Estimate], runner: Runner) -> tuple[Narrow
         for each in estimates
     ]
     narrowed = [replace(each, reported=reported) for each, reported in zip(estimates, reports, strict=True)]
-    shortlist = moved([*fit.final.forced, *fit.final.selected, *fit.final.shortlist])
-    return Narrowed(modeller, imputed, shortlist, lag_of(fit)), narrowed
+    shortlist = moved([*fit.final.forced, *fit.final.selected, *fit.final.shortlist]) if fit.ranking else None
+    twins = _twins(fit, findings, used)
+    return Narrowed(
+        modeller=modeller, imputed=imputed, shortlist=shortlist, twins=twins, lag=lag_of(fit)
+    ), narrowed
+
+
+def _twins(fit: Fit, findings: Findings, used: list[int]) -> dict[int, set[int]]:
+    """By position in `used`: the block mates and stand-ins, beside which an estimate would mean nothing.
+
+    An exposure is in no block, so its twins are those close enough to have shared one with it.
+    """
+    if not fit.ranking:
+        return {}
+    block = dict(zip(fit.ranking.candidates, fit.ranking.redundancy.block, strict=True))
+    stand_ins, twins = {(each.finding, each.variable) for each in findings.stand_ins}, {}
+    codes = group_codes(fit.dataset.take(fit.ranking.rows), fit.encoding, used)
+    close = cramers_v(codes, codes)[0] >= fit.settings.redundancy.threshold
+    for j in (each.reported.term.variable for each in findings.estimates):
+        own = used.index(j)
+        alike = [block.get(k) == block[j] or (j, k) in stand_ins for k in used] if j in block else close[own]
+        twins[own] = set(np.flatnonzero(alike).tolist())
+    return twins
 
 
 def _impute(dataset: Dataset, kept: int, rng: np.random.Generator) -> Dataset:
@@ -149,9 +174,10 @@ def _checks(setting: Narrowed, estimates: list[Estimate]) -> Iterator[list[Check
         )
     if not modeller.penalised:  # its model is the whole shortlist already
         return
-    inside = {term.variable for term in model}
-    added = {term.key: term for term in setting.shortlist if term.variable not in inside}
-    yield again("whole shortlist", modeller, [*model, *added.values()])
+    if setting.shortlist is not None:
+        covered = {term.variable for term in model}.union(*(setting.twins[term.variable] for term in terms))
+        added = {term.key: term for term in setting.shortlist if term.variable not in covered}
+        yield again("whole shortlist", modeller, [*model, *added.values()])
     fitted = Model.fit(dataset, model)
     without = [
         on_rows(modeller, np.arange(len(dataset)) != _most_influential(fitted, term)) for term in terms
@@ -167,9 +193,13 @@ def _most_influential(model: Model, term: Term) -> int:
     beta, x, columns = model.regression.beta, model.x, model.columns(term)
     columns = columns[columns >= 0]
     residual, weight = model.dataset.response.residuals(model.linear_predictor)
+    own_level: np.ndarray | float = 0.0  # a person's leverage on their stratum's intercept
+    if (strata := model.dataset.sampling.strata) is not None:
+        x = x - group_means(x, strata, weight)
+        own_level = weight / np.maximum(np.bincount(strata, weight), 1e-300)[strata]
     covariance = np.linalg.pinv((x * weight) @ x.T, hermitian=True)
     pull = covariance @ x
-    slack = np.maximum(1 - weight * np.einsum("kn,kn->n", pull, x), 1e-6)
+    slack = np.maximum(1 - own_level - weight * np.einsum("kn,kn->n", pull, x), 1e-6)
     toward = np.linalg.pinv(covariance[np.ix_(columns, columns)]) @ beta[columns]
     return int(np.argmax(toward @ pull[columns] * residual / slack))
 

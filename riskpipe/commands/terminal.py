@@ -16,6 +16,7 @@ def _run(results: Results) -> list[str]:
     words = words_for(results)
     effect, effects, profile = words.effect, tables[words.effect.table], words.profile
     lines = [f"{words.size}, {summary['candidates']} candidate predictors."]
+    lines += words.design.overview()
     if profile.terminal_caution:
         lines.append(profile.terminal_caution)
     titles = {"supported": profile.terminal_title.format(fdr=summary["fdr"] * 100)}
@@ -33,8 +34,9 @@ def _run(results: Results) -> list[str]:
     if "proportional_hazards" in tables and (drifting := changing(results)):
         lines.append(f"Not constant over time, so see the early and late estimates: {_first_ten(drifting)}.")
     column = words.wording.headline_measure
+    within = f", within {words.design.strata}" if words.design.stratified else ""
     for held_out in tables["performance"].query("model == 'final'").get(column, ()):
-        lines.append(f"Held-out {MEASURES[column].name} of the final model: {held_out:.2f}.")
+        lines.append(f"Held-out {MEASURES[column].name} of the final model: {held_out:.2f}{within}.")
     return lines + _subgroups(tables)
 
 

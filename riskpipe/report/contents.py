@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from riskpipe.report.blocks import Report, Section
+from riskpipe.report.design_words import Design
 from riskpipe.report.event_words import words_class
 from riskpipe.report.profiles.default import DEFAULT
 from riskpipe.report.profiles.published import PUBLISHED
@@ -31,7 +32,7 @@ from riskpipe.report.sections import (
     summary,
 )
 from riskpipe.report.time_words import TimeWords
-from riskpipe.report.words import Words
+from riskpipe.report.words import Words, capital
 from riskpipe.results.saved import Results
 
 PROFILES = {"default": DEFAULT, "published": PUBLISHED}
@@ -59,7 +60,7 @@ SECTIONS: list[tuple[str, Callable[[Results, Any], Section | None]]] = [
 
 def words_for(results: Results) -> Words:
     words = TimeWords if "follow_up" in results.tables else words_class(results)
-    return words(results, PROFILES[results.summary.get("profile", "default")])
+    return words(results, PROFILES[results.summary.get("profile", "default")], Design(results))
 
 
 def compose(results: Results) -> Report:
@@ -77,6 +78,7 @@ def compose(results: Results) -> Report:
 def _subtitle(results: Results, words: Words) -> str:
     parts = [
         "Case-control study" if words.case_control else "",
+        capital(words.design.name),
         words.profile.subtitle,
         "An exploratory search: it finds associations, not causes"
         if "run" in results.summary["commands"] and results.summary["candidates"]

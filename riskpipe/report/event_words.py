@@ -78,6 +78,8 @@ class EventWords(Words):
     def facts(self) -> list[tuple[str, str]]:
         events = self._summary["events"]
         name = "cases" if self.case_control else f"events ({percent(events / self._summary['people'], 1)})"
+        if not self.case_control and (self.design.stratified or self.design.weighted):
+            name = "events"  # their share of the sample is no risk
         return [*super().facts(), (count(events), name)]
 
     def cautions(self, coefficients: int) -> list[str]:
@@ -88,9 +90,15 @@ class EventWords(Words):
         return [f"The final model has {size}, so its estimates are unsteady."]
 
     def limitations(self) -> list[str]:
-        if self.case_control or self._summary["events"] <= 0.1 * self._summary["people"]:
+        share = self.design.saved.get("mean", self._summary["events"] / self._summary["people"])
+        if self.case_control or share <= 0.1:
             return []
-        return [f"The outcome is common, so {self.effect.name}s lie further from 1 than risk ratios would."]
+        common = (
+            "If the outcome is common in the population,"
+            if self.withholds_risks
+            else "The outcome is common, so"
+        )
+        return [f"{common} {self.effect.name}s lie further from 1 than risk ratios would."]
 
     def prediction(self, value: float) -> str:
         return percent(value, 1)

@@ -31,10 +31,14 @@ REFERENCES = {
     "conditional likelihood approach. Am J Hum Genet 2008;82:1064–1074.",
     "Grambsch and Therneau 1994": "Grambsch PM, Therneau TM. Proportional hazards tests and diagnostics "
     "based on weighted residuals. Biometrika 1994;81:515–526.",
+    "Heinze and Puhr 2010": "Heinze G, Puhr R. Bias-reduced and separation-proof conditional logistic "
+    "regression with small or sparse data sets. Stat Med 2010;29:770–777.",
     "Heinze and Schemper 2001": "Heinze G, Schemper M. A solution to the problem of monotone likelihood in "
     "Cox regression. Biometrics 2001;57:114–119.",
     "Heinze and Schemper 2002": "Heinze G, Schemper M. A solution to the problem of separation in logistic "
     "regression. Stat Med 2002;21:2409–2419.",
+    "Korn and Graubard 1998": "Korn EL, Graubard BI. Confidence intervals for proportions with small "
+    "expected number of positive counts estimated from survey data. Surv Methodol 1998;24:193–201.",
     "Kuncheva 2007": "Kuncheva LI. A stability index for feature selection. Proc 25th IASTED International "
     "Multi-Conference: Artificial Intelligence and Applications 2007:390–395.",
     "Kursa 2010": "Kursa MB, Rudnicki WR. Feature selection with the Boruta package. J Stat Softw "
@@ -46,6 +50,8 @@ REFERENCES = {
     "calculation under arbitrary dependency structures. J Am Stat Assoc 2020;115:393–402.",
     "Puhr et al. 2017": "Puhr R, Heinze G, Nold M, Lusa L, Geroldinger A. Firth's logistic regression with "
     "rare events: accurate effect estimates and predictions? Stat Med 2017;36:2302–2317.",
+    "Rao and Scott 1984": "Rao JNK, Scott AJ. On chi-squared tests for multiway contingency tables with cell "
+    "proportions estimated from survey data. Ann Stat 1984;12:46–60.",
     "Tibshirani 1996": "Tibshirani R. Regression shrinkage and selection via the lasso. J R Stat Soc B "
     "1996;58:267–288.",
     "VanderWeele and Ding 2017": "VanderWeele TJ, Ding P. Sensitivity analysis in observational research: "

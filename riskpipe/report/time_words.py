@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from riskpipe.designs.response import Wording
+from riskpipe.report.design_words import Design
 from riskpipe.report.event_words import EventWords
 from riskpipe.report.profiles import Profile
 from riskpipe.report.references import UNTITLED
@@ -17,8 +18,8 @@ from riskpipe.results.saved import Results
 class TimeWords(EventWords):
     references = UNTITLED
 
-    def __init__(self, results: Results, profile: Profile) -> None:
-        super().__init__(results, profile)
+    def __init__(self, results: Results, profile: Profile, design: Design) -> None:
+        super().__init__(results, profile, design)
         self.clock: dict[str, Any] = results.summary["clock"]
         self.follow_up = next(results.tables["follow_up"].itertuples())
         self.overall = next(results.tables["rates"].itertuples())
@@ -82,7 +83,8 @@ class TimeWords(EventWords):
 
     def table_one(self) -> TableOne:
         added = super().table_one()
-        caution = "These columns ignore how long people were followed; the rates and hazard ratios do not."
+        others = "hazard ratios" if self.design.stratified else "rates and hazard ratios"
+        caution = f"These columns ignore how long people were followed; the {others} do not."
         return replace(added, note=sentences(added.note, caution))
 
     def rate(self, row: Any, label: str = "") -> str:
@@ -111,6 +113,8 @@ class TimeWords(EventWords):
 
     @property
     def prediction_note(self) -> str:
+        if self.design.stratified:
+            return ""
         competing = ", and allow for competing events" if self.competing else ""
         alike = f"Concordance compares people at the same {self.clock['time']}."
         return sentences(
@@ -120,10 +124,11 @@ class TimeWords(EventWords):
         )
 
     def limitations(self) -> list[str]:
+        incidence = "If another kind of event can forestall this one, the cumulative incidence is overstated."
         return [
             "Each predictor had one value throughout follow-up, and each hazard ratio is an average over it.",
             "A cause-specific hazard ratio compares rates among those still at risk; a predictor that also "
             "goes with the competing event can relate otherwise to the cumulative incidence."
             if self.competing
-            else "If another kind of event can forestall this one, the cumulative incidence is overstated.",
+            else ("" if self.design.stratified else incidence),
         ]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from operator import attrgetter
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
@@ -13,6 +13,9 @@ from riskpipe.designs.response import Effect, Wording
 from riskpipe.report.blocks import Number
 from riskpipe.report.profiles import Profile
 from riskpipe.results.saved import Results
+
+if TYPE_CHECKING:
+    from riskpipe.report.design_words import Design
 
 Numbers = tuple[float, float, float]  # an estimate and its limits
 
@@ -142,12 +145,15 @@ class Words:
     description_method = ""  # a sentence on Table 1
     weighting_method = ""  # a sentence on how the error budget was shared
 
-    def __init__(self, results: Results, profile: Profile) -> None:
+    def __init__(self, results: Results, profile: Profile, design: "Design") -> None:
         summary, tables = results.summary, results.tables
         settings, outcome = summary.get("settings", {}), summary.get("outcome") or {}
-        self._summary, self.profile = summary, profile
+        self._summary, self.profile, self.design = summary, profile, design
+        # Only a ranking makes a predictor suggestive.
+        self.tallied = {v: n for v, n in profile.tallied.items() if v != "suggestive" or "rankings" in tables}
         self.outcome: str = outcome.get("label") or outcome.get("name", "the outcome")
         self.case_control = summary.get("design") == "case-control"
+        self.withholds_risks = self.case_control or design.stratified
         self.non_cases = "controls" if self.case_control else "non-cases"
         self.hides_counts = settings.get("disclosure", {}).get("min_count", 0) > 1
 
@@ -169,15 +175,15 @@ class Words:
 
     @cached_property
     def wording(self) -> Wording:
-        return Wording(**self._summary["wording"])
+        return self.design.wording(Wording(**self._summary["wording"]))
 
     @property
     def size(self) -> str:
-        return f"{self._summary['people']} people"
+        return f"{self._summary['people']} {self.design.rows}"
 
     @property
     def studied(self) -> str:
-        return f"{count(self._summary['people'])} people"
+        return f"{count(self._summary['people'])} {self.design.rows}"
 
     @property
     def classes(self) -> dict[str, int]:
@@ -221,7 +227,7 @@ class Words:
         return []
 
     def facts(self) -> list[tuple[str, str]]:
-        return [(count(self._summary["people"]), "people")]
+        return [(count(self._summary["people"]), self.design.rows)]
 
     def cautions(self, coefficients: int) -> list[str]:
         return []

@@ -16,6 +16,7 @@ from riskpipe.results.schema import PEOPLE, Column, Kind, Protection
 from riskpipe.stats.metrics import Z95
 
 STATISTICS = (Kind.ESTIMATE, Kind.CRUDE, Kind.RATE, Kind.CRAMERS_V, Kind.P_VALUE)  # all but q-values
+SO_MANY_STRATA = r"^In [\d,]+ strat(?:um|a)"  # left out. Times the size of a matched set, it counts people
 NOTHING = pd.DataFrame(columns=["variable", "other", "row", "level", "subgroup", "adjusted_for", "verdict"])
 
 
@@ -136,6 +137,8 @@ def _protected(sheet: Sheet, protection: Protection, secrets: SmallCounts) -> pd
     for name in sheet.having(Kind.COUNT):
         table[name] = table[name].astype("Int64")
     affected = table.get("variable", pd.Series(index=table.index)).isin(secrets.variables)
+    for name in {"step", "reason"}.intersection(table.select_dtypes(["str", "object"])):
+        table[name] = table[name].replace(SO_MANY_STRATA, "In strata", regex=True)
     if protection is Protection.FLOW:
         _flow(table, sheet.least)
     elif protection is Protection.LEVELS:

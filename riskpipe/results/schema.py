@@ -46,6 +46,7 @@ class Protection(Enum):
 class Column:
     kind: Kind
     part_of: str = ""  # another count, whose remainder is then protected too
+    optional: bool = False  # a table has it only if its rows give it
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,12 @@ def declare(names: str, protection: Protection, *columns: dict[str, Column]) -> 
     TABLES.update(dict.fromkeys(names.split(), table))
 
 
+def optional(columns: dict[str, Column]) -> dict[str, Column]:
+    return {name: replace(column, optional=True) for name, column in columns.items()}
+
+
+DESIGN_EFFECT = optional(ESTIMATE("design_effect"))
+
 declare("flow", FLOW, LABEL("step"), COUNT("excluded remaining unmatched"))
 declare("preparation", BY_VARIABLE, LABEL("variable action reason"), COUNT("people"), LABEL("warning"))
 declare(
@@ -89,11 +96,20 @@ declare(
     LEVELS,
     LABEL("variable row level label") | PEOPLE | CRUDE("standardised_difference"),
     {group + name: column for group in ("", "case_", "non_case_") for name, column in SUMMARIES.items()},
+    optional(CRUDE("share case_share non_case_share")),
+)
+declare(
+    "design",
+    WHOLE,
+    EXACT("strata") | QUANTILE("stratum_q1 stratum_median stratum_q3"),
+    EXACT("clusters") | QUANTILE("cluster_q1 cluster_median cluster_q3"),
+    LABEL("weighted") | EXACT("sampling_strata lone_units df"),
+    ESTIMATE("design_effect effective_people effective_events mean ci_low ci_high"),
 )
 declare("linked_variables", BY_VARIABLE, LABEL("variable other"))
 declare("missingness", GAPS, VARIABLE, PEOPLE, LABEL("test"), TEST)
 declare("missing_patterns", WITHHELD, EXACT("pattern"), COUNT("people"), LABEL("variable missing"))
-declare("detectable", WHOLE, EXACT("share_exposed"), ESTIMATE("{effect}"))
+declare("detectable", WHOLE, EXACT("share_exposed"), ESTIMATE("{effect}"), DESIGN_EFFECT)
 
 declare(
     "factors",
@@ -108,7 +124,7 @@ declare(
     CRUDE("crude_{effect} crude_ci_low crude_ci_high") | LABEL("verdict form") | ALPHA("ci_level"),
     P_VALUE("p_value level_p_value") | Q_VALUE("q_value") | LABEL("level_label reference_label"),
     PEOPLE | COUNT("reference_people") | COUNT("reference_events", part_of="reference_people"),
-    LABEL("sparse adjusted_for further_terms"),
+    LABEL("sparse adjusted_for further_terms") | DESIGN_EFFECT,
 )
 declare("stand_ins", BY_VARIABLE, LABEL("variable stand_in"), CRAMERS_V("cramers_v"), P_VALUE("p_value"))
 declare("further_terms", BY_VARIABLE, LABEL("estimate_of variable term"))
@@ -217,4 +233,5 @@ def declared(name: str, effect: str = "", holding: Iterable[str] = ()) -> Table:
 def tidy(name: str, rows: list[Any], effect: str = "") -> pd.DataFrame:
     """A declared table from its rows: mappings, or tuples in the order of its columns."""
     given = {label for row in rows if isinstance(row, dict) for label in row}
-    return pd.DataFrame(rows, columns=list(declared(name, effect, given).columns))
+    columns = declared(name, effect, given).columns
+    return pd.DataFrame(rows, columns=[c for c in columns if c in given or not columns[c].optional])

@@ -13,6 +13,7 @@ from riskpipe.method.model.fitting import Model, Modeller, skipping_answers
 from riskpipe.method.model.terms import Contrast, Groups, Term
 from riskpipe.method.procedure import Fit
 from riskpipe.results.schema import CONTRAST, tidy
+from riskpipe.tables.design import design_effects
 
 
 def effect_tables(fit: Fit, findings: Findings) -> dict[str, pd.DataFrame]:
@@ -89,12 +90,15 @@ def _rows(modeller: Modeller, estimate: Estimate, q_values: dict[int, float]) ->
         "adjusted_for": "; ".join(dict.fromkeys(others)),
         "further_terms": "; ".join(map(": ".join, further_terms(modeller, reported.model))),
     }
+    costs = design_effects(dataset, reported.model, term) if dataset.sampling.units else None
     for c, (contrast, cells) in enumerate(zip(term.contrasts, _cells(dataset, term), strict=True)):
         if dataset.response.shows_outcomes and cells["sparse"]:  # a mean of so few gives their outcomes away
             numbers.loc[c] = np.nan
         z = numbers.at[c, f"uncorrected_{effect.column}"] / estimate.errors[c]
         row = dict(zip(numbers, effect.of(numbers.to_numpy()[c]), strict=True))
         row["level_p_value"] = 2 * special.ndtr(-abs(z))
+        if costs is not None:
+            row["design_effect"] = np.nan if np.isnan(z) else costs[c]
         row["level_label"] = labels.get(contrast.level or "")
         row["reference_label"] = labels.get(contrast.reference or "")
         yield contrast_row(variable, contrast) | about | cells | row

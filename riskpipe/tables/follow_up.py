@@ -1,6 +1,7 @@
 """How long people were followed, with the rate and the cumulative incidence of the event by each finding."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,9 @@ from riskpipe.method.model.terms import Groups, Term
 from riskpipe.method.procedure import Fit
 from riskpipe.results.schema import tidy
 from riskpipe.stats.metrics import Z95
+from riskpipe.stats.surveyed import t95, weight_of_an_event
 from riskpipe.stats.survival import cumulative_incidence
-from riskpipe.tables.description import QUARTILES, centiles, decimals
+from riskpipe.tables.description import Values, decimals
 
 IN_A_YEAR = {"hours": 365.25 * 24, "days": 365.25, "weeks": 365.25 / 7, "months": 12}
 FEWEST_AT_RISK = 2 * FEW_PEOPLE
@@ -26,13 +28,14 @@ Levels = dict[str | None, np.ndarray]  # each one's people, as a mask
 
 
 def follow_up_tables(response: Survival, fit: Fit, terms: list[Term]) -> dict[str, pd.DataFrame]:
-    """The rows with no `variable` are of everyone."""
+    """The rows with no `variable` are of everyone. Strata may be matched sets, which give no risk."""
     variables: dict[str | None, Levels] = {None: {None: np.ones(len(response), bool)}}
     variables |= {fit.dataset.variables[term.variable].name: _levels(fit, term) for term in terms}
     grid, rates, curves = time_grid(response), list[dict[str, Any]](), list[dict[str, Any]]()
     for name, levels in variables.items():
         rates += [{"variable": name} | row for row in rate_rows(response, levels)]
-        curves += [{"variable": name} | row for row in incidence_rows(response, levels, grid)]
+        if response.sampling.strata is None:
+            curves += [{"variable": name} | row for row in incidence_rows(response, levels, grid)]
     return {
         "follow_up": tidy("follow_up", [_overview(response)]),
         "rates": tidy("rates", rates),
@@ -41,11 +44,10 @@ def follow_up_tables(response: Survival, fit: Fit, terms: list[Term]) -> dict[st
 
 
 def _overview(response: Survival) -> dict[str, Any]:
-    ordered = np.sort(response.follow_up)
-    quartiles = centiles(ordered, [0.25, 0.5, 0.75]).round(decimals(ordered))
+    followed = Values.of(response.follow_up, response.sampling.weights)
     competing = int(response.competing.sum())
     endings = {"competing": competing, "censored": int((~response.cases).sum()) - competing}
-    return endings | dict(zip(QUARTILES, quartiles, strict=True))
+    return endings | followed.quartiles(decimals(followed.ordered))
 
 
 def _levels(fit: Fit, term: Term) -> Levels:
@@ -66,7 +68,10 @@ def _levels(fit: Fit, term: Term) -> Levels:
 
 
 def rate_rows(response: Survival, levels: Levels) -> Iterator[dict[str, Any]]:
-    """Person-time is in years wherever the unit is known, and a rate is per one of them."""
+    """Person-time is in years wherever the unit is known, and a rate is per one of them.
+
+    Counts and person-time are the sample's own. Only the rate is weighted.
+    """
     followed = response.follow_up / IN_A_YEAR.get(response.clock.unit, 1)
     sizes = {level: int(rows.sum()) for level, rows in levels.items()}
     times = {
@@ -80,11 +85,29 @@ def rate_rows(response: Survival, levels: Levels) -> Iterator[dict[str, Any]]:
         times[longest] = max(np.round(times[longest] / step), 1) * step
     for level, rows in levels.items():
         counts, time = response.counts(rows), times[level]
-        events = counts["events"]
-        low = special.gammaincinv(events, 0.025) if events else 0  # Garwood's exact Poisson limits
-        high = special.gammaincinv(events + 1, 0.975)
-        rate = {"person_time": time, "rate": events / time, "ci_low": low / time, "ci_high": high / time}
-        yield {"level": level} | counts | rate
+        row = {"level": level} | counts | {"person_time": time}
+        if response.sampling.is_plain:
+            row |= _rate(counts["events"], time)
+        elif response.sampling.strata is None and np.isfinite(time):
+            events, worth = _effective(response, followed, rows)
+            row |= _rate(events, worth * time / followed[rows].sum())  # rounded as its person-time is
+        yield row
+
+
+def _rate(events: float, time: float) -> dict[str, float]:
+    low = special.gammaincinv(events, 0.025) if events else 0  # Garwood's exact Poisson limits
+    high = special.gammaincinv(events + 1, 0.975)
+    return {"rate": events / time, "ci_low": low / time, "ci_high": high / time}
+
+
+def _effective(response: Survival, followed: np.ndarray, rows: np.ndarray) -> tuple[float, float]:
+    """The events and the time of a simple random sample that would give this rate as precisely."""
+    y, weights, units = response.y, response.weights, response.sampling.units
+    assert units is not None
+    each = weight_of_an_event(y[rows], followed[rows], weights[rows], units.take(rows))
+    if not y[rows].any():  # which says nothing of how events cluster
+        each = max(each, weight_of_an_event(y, followed, weights, units))
+    return weights[rows] @ y[rows] / each, weights[rows] @ followed[rows] / each
 
 
 def time_grid(response: Survival) -> np.ndarray:
@@ -120,18 +143,31 @@ def incidence_rows(response: Survival, levels: Levels, grid: np.ndarray) -> Iter
         start = _longest_run(shared)
         shown = slice(start, start + int(np.append(enough[level][start:], False).argmin()))
         times, rows = grid[shown], levels[level] & (time > grid[start])
-        curve = cumulative_incidence(
-            time[rows],
-            response.y[rows],
-            times,
-            competing=response.competing[rows],
-            entry=np.maximum(entry[rows], times[0]),
-        )
+        risk, low, high = _curve(response.take(rows), times)
         events = np.searchsorted(np.sort(time[levels[level] & response.cases]), times, "right")
-        columns = {"time": times, "at_risk": at_risk[level][shown], "events": events, "risk": curve.risk}
-        columns["ci_low"], columns["ci_high"] = _limits(curve.risk, curve.error)
+        columns = {"time": times, "at_risk": at_risk[level][shown], "events": events}
+        columns |= {"risk": risk, "ci_low": low, "ci_high": high}
         for cells in zip(*columns.values(), strict=True):
             yield {"level": level} | dict(zip(columns, cells, strict=True))
+
+
+def _curve(people: Survival, times: np.ndarray) -> list[np.ndarray]:
+    """Risks and their limits. With few events the clusters' error is noisy, so that of people is a floor."""
+    estimate = partial(
+        cumulative_incidence,
+        people.time,
+        people.y,
+        times,
+        competing=people.competing,
+        entry=np.maximum(people.entry, times[0]),
+        weights=people.sampling.weights,
+    )
+    curve, units = estimate(), people.sampling.units
+    if units is None:
+        return [curve.risk, *_limits(curve.risk, curve.error, Z95)]
+    clusters = len(units.present)
+    error = estimate(cluster=units.of).error * np.sqrt(clusters / max(clusters - 1, 1))
+    return [curve.risk, *_limits(curve.risk, np.maximum(error, curve.error), t95(units.df))]
 
 
 def _longest_run(flags: np.ndarray) -> int:
@@ -140,8 +176,8 @@ def _longest_run(flags: np.ndarray) -> int:
     return int(starts[np.argmax(ends - starts)])
 
 
-def _limits(risk: np.ndarray, error: np.ndarray) -> np.ndarray:
+def _limits(risk: np.ndarray, error: np.ndarray, reach: float) -> np.ndarray:
     """On the complementary log-log scale. A risk of 0 or 1 has none."""
     risk = np.where((risk > 0) & (risk < 1 - 1e-12), risk, np.nan)
     hazard = -np.log1p(-risk)
-    return -np.expm1(-hazard * np.exp(np.outer([-Z95, Z95], error / (1 - risk) / hazard)))
+    return -np.expm1(-hazard * np.exp(np.outer([-reach, reach], error / (1 - risk) / hazard)))

@@ -82,3 +82,24 @@ def test_no_complete_case_and_a_gappy_finding_are_said_not_estimated(tables_of):
 
 def test_e_values_of_the_closed_form():
     assert e_value(np.log([3.9, 1 / 3.9, 1.8, 1])) == pytest.approx([7.263, 7.263, 3, 1], abs=1e-3)
+
+
+def test_the_whole_shortlist_leaves_out_an_exposure_s_near_twin(tables_of):
+    rng, frame = normal(6, 300, ["x", "other"])
+    frame["y"] = frame.x + frame.other + rng.standard_normal(300)
+    frame["twin"] = frame.x + 0.1 * rng.standard_normal(300) + 0.02 * frame.y
+    tables = tables_of(frame, exposures=["x"], variables=dict.fromkeys(("x", "other"), LINES["x"]))
+    assert "twin" in tables["factors"].query("shortlisted or verdict == 'supported'").variable.tolist()
+    assert rows_of(tables, "x").difference["whole shortlist"] == pytest.approx(slope(frame, "y ~ x + other"))
+
+
+def test_the_whole_shortlist_leaves_out_a_finding_s_block(tables_of):
+    rng, frame = normal(10, 300, ["x"])
+    frame["y"] = frame.x + rng.standard_normal(300)
+    for k in range(4):
+        frame[f"twin{k}"] = frame.x + 0.05 * rng.standard_normal(300)
+    tables = tables_of(frame, consensus={"frequency": 0.05})
+    finding = tables["factors"].query("verdict == 'supported'").iloc[0]
+    assert not finding.shortlisted and tables["factors"].shortlisted.any()
+    rows = rows_of(tables, finding.variable)
+    assert rows.difference["whole shortlist"] == rows.difference["main"]

@@ -8,7 +8,7 @@ import pandas as pd
 from riskpipe.report.blocks import Block, Paragraph
 from riskpipe.report.lookups import fdr, further_terms, having, interval_levels
 from riskpipe.report.profiles import Profile
-from riskpipe.report.words import Words, count, number, percent, plural
+from riskpipe.report.words import Words, count, number, percent, plural, sentences
 from riskpipe.results.saved import Results
 
 
@@ -53,10 +53,15 @@ def _limits(results: Results, words: Words) -> str:
     name = words.effect.name
     article = "an" if name[0] in "aeiou" else "a"
     rare = "of any size" if math.isinf(least[0.05]) else f"below {sizes[0.05]}"
-    return (
+    costs = table.get("design_effect", pd.Series()).dropna()
+    return sentences(
         f"This study could well have missed (under 80% power) {article} {name} below {sizes[0]} per standard "
         f"deviation of a measurement, below {sizes[0.2]} for an exposure that one person in five has, or "
-        f"{rare} for one in twenty."
+        f"{rare} for one in twenty.",
+        f"That allows for a design effect of {number(costs.iloc[0], 2)}, the median among its predictors."
+        if len(costs)
+        else "",
+        "A factor that whole clusters share may need to be stronger." if words.design.clustered else "",
     )
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from riskpipe.report.blocks import Block, Paragraph, Row, Section, Table
 from riskpipe.report.lookups import by_verdict, estimates, further_terms, having
-from riskpipe.report.words import Words, capital, listing, p_value
+from riskpipe.report.words import Words, capital, fixed, listing, p_value, sentences
 from riskpipe.results.saved import Results
 
 IN_ONE_ROW = ("ranks", "hinge", "V", "U")  # forms whose contrast is between points, and not groups
@@ -36,7 +36,7 @@ def section(results: Results, words: Words) -> Section:
     notes = [*_stand_ins(results, words), *_surprises(table, words), *_marks(table, words)]
     short, name = words.effect.short, words.effect.name
     terms = "CI, confidence interval." if short == name else f"{short}, {name}; CI, confidence interval."
-    notes.append(f"{terms} {words.profile.table_key(table, words)}")
+    notes.append(sentences(terms, words.profile.table_key(table, words), words.design.estimates_note))
     pairs = [
         f"{words.name(name)} from {words.names(part.stand_in, 3)}"
         for name, part in results.tables["stand_ins"].groupby("variable", sort=False)
@@ -87,6 +87,7 @@ def _columns(words: Words) -> list[str]:
         words.counts_heading,
         f"Crude {short}\n(95% CI)",
         f"Adjusted {short}\n({profile.plain_interval} 95% CI)",
+        *(["Design\neffect"] if words.design.has_units else []),
         *(["Allowing for selection\n(interval)"] if profile.corrects_estimates else []),
         *profile.test_headings,
     ]
@@ -120,6 +121,8 @@ def _cells(label: str, row: Any, words: Words) -> list[str]:
         words.estimate(row, "crude_"),
         words.estimate(row, "uncorrected_", "plain_"),
     ]
+    if words.design.has_units:
+        cells.append(fixed(row.design_effect))
     if words.profile.corrects_estimates:
         cells.append("not needed" if row.verdict == "prespecified" else words.estimate(row))
     return cells

@@ -22,6 +22,10 @@ DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)))
 def section(results: Results, words: TimeWords) -> Section:
     rates, curves = results.tables["rates"], results.tables["incidence"]
     followed = _followed(words)
+    if words.design.stratified:
+        withheld = "No rate or cumulative incidence is given, since people are compared only within strata."
+        text = sentences(followed, _endings(results, words), withheld)
+        return Section("Follow-up", [Paragraph(text), _table(rates, words)], headlines=[followed])
     text = sentences(followed, _endings(results, words), _risk(curves[curves.variable.isna()], words))
     blocks: list[Block] = [Paragraph(text), _table(rates, words), *_figures(curves, rates, words)]
     estimator = (
@@ -30,9 +34,19 @@ def section(results: Results, words: TimeWords) -> Section:
         else "one minus the Kaplan–Meier estimate"
     )
     method = (
-        f"Rates have exact Poisson intervals. Cumulative incidence is {estimator}, with pointwise intervals "
+        f"Cumulative incidence is {estimator}, with pointwise intervals "
         "on the complementary log-log scale. Neither is adjusted for other variables."
     )
+    if words.design.has_units:
+        method = sentences(
+            "Rates have Poisson intervals for their effective number of events under the design.",
+            method,
+            "Both are weighted." if words.design.weighted else "",
+            "The curves' errors are from the infinitesimal jackknife over sampling units, which takes no "
+            "credit for any sampling strata.",
+        )
+    else:
+        method = f"Rates have exact Poisson intervals. {method}"
     return Section("Incidence", blocks, headlines=[followed], methods=[method])
 
 
@@ -41,10 +55,15 @@ def _followed(words: TimeWords) -> str:
     years = times.median / words.clock["in_a_year"]
     quartiles = f"quartiles {short(times.q1)}–{short(times.q3)}"
     also = f", or {number(years)} years," if 1 < years < times.median else ""
-    return (
-        f"Follow-up, from entry to exit, had a median of {words.duration(times.median)} ({quartiles}){also} "
-        f"and came to {number(overall.person_time)} {words.person_time}. "
-        f"The rate was {words.rate(overall, '95% CI ')} per {words.rate_per:,} {words.person_time}."
+    weighted = "weighted " if words.design.weighted else ""
+    rate = (
+        f"The {weighted}rate was {words.rate(overall, '95% CI ')} per {words.rate_per:,} {words.person_time}."
+    )
+    return sentences(
+        f"Follow-up, from entry to exit, had a {weighted}median of {words.duration(times.median)} "
+        f"({quartiles}){also} and came to {number(overall.person_time)} {words.person_time}"
+        f"{weighted and ' in the sample'}.",
+        "" if words.design.stratified else rate,
     )
 
 
@@ -86,8 +105,14 @@ def _table(rates: pd.DataFrame, words: TimeWords) -> Table:
         rows += [Row([words.level(name, row.level), *cells(row)], "level") for row in levels.itertuples()]
     time = "Person-years" if words.clock["unit"] else "Person-time"
     columns = ["Group", "People", "Events", time, f"Rate per {words.rate_per:,}\n(95% CI)"]
+    intervals = "allow for the design" if words.design.has_units else "are exact Poisson ones"
+    what = "Rates"
+    if words.design.stratified:
+        what, columns = "Events", columns[:-1]
+        rows = [Row(row.cells[:-1], row.style) for row in rows]
     note = sentences(
-        "Rates are not adjusted, and intervals are exact Poisson ones.",
+        "" if words.design.stratified else f"Rates are not adjusted, and intervals {intervals}.",
+        "Rates are weighted; people, events and person-time are not." if words.design.weighted else "",
         "A measurement with a slope is cut at about its thirds. People with a gap are in none of that "
         "predictor's rows."
         if len(rates) > 1
@@ -99,8 +124,8 @@ def _table(rates: pd.DataFrame, words: TimeWords) -> Table:
         if words.clock["unit"]
         else f"Person-time is in {words.unit}; outcome.time_unit gives person-years.",
     )
-    caption = f"Rates of {words.outcome}{', overall and by each finding' if len(rates) > 1 else ''}."
-    return Table("Rates", caption, columns, rows, [note])
+    caption = f"{what} of {words.outcome}{', overall and by each finding' if len(rates) > 1 else ''}."
+    return Table(what, caption, columns, rows, [note] if note else [])
 
 
 def _figures(curves: pd.DataFrame, rates: pd.DataFrame, words: TimeWords) -> Iterator[Block]:
@@ -109,6 +134,7 @@ def _figures(curves: pd.DataFrame, rates: pd.DataFrame, words: TimeWords) -> Ite
     caption = sentences(
         f"Unadjusted cumulative incidence of {words.outcome}, with pointwise 95% intervals and numbers "
         "at risk.",
+        "Estimates are weighted; numbers at risk are not." if words.design.weighted else "",
         f"Competing events ({words.competing}) are allowed for." if words.competing else "",
         "Estimates at round times are joined by straight lines, while at least ten people are at risk.",
         late if words.clock["late_entry"] else "",

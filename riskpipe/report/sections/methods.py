@@ -13,7 +13,11 @@ VOTERS = {"screen": "the screen", "stability": "the LASSO", "trees": "the trees"
 
 def section(results: Results, words: Words, body: list[Section]) -> Section:
     ran, summary = "run" in results.summary["commands"], results.summary
-    paragraphs = list(filter(None, [_people(results, words), words.design_method])) if ran else []
+    paragraphs = (
+        list(filter(None, [_people(results, words), words.design_method, *words.design.methods()]))
+        if ran
+        else []
+    )
     if "rankings" in results.tables:
         paragraphs.append(_ranking(results, words))
     if ran:
@@ -23,7 +27,7 @@ def section(results: Results, words: Words, body: list[Section]) -> Section:
     paragraphs.append(f"Analyses used {f'riskpipe {version}'.strip()}, with seed {summary['seed']}.")
     blocks: list[Block] = [Paragraph(text) for text in paragraphs]
     if ran:
-        blocks += [Heading("Limitations"), Paragraph(" ".join(_limitations(results, words)))]
+        blocks += [Heading("Limitations"), Paragraph(sentences(*_limitations(results, words)))]
     return Section("Methods", blocks)
 
 
@@ -46,7 +50,9 @@ def _people(results: Results, words: Words) -> str:
     if summary["candidates"]:
         text = f"We searched {plural(summary['candidates'], 'candidate predictor')} of {words.outcome} in "
     text += words.studied
-    text += " in an unmatched case-control design. " if words.case_control else ". "
+    matching = "a matched" if words.design.is_matched else "a stratified"
+    matching = matching if words.design.stratified else "an unmatched"
+    text += f" in {matching} case-control design. " if words.case_control else ". "
     if confounders := having(results, "adjusted for"):
         text += f"Every model was adjusted for {words.names(confounders, 100)}. "
     else:
@@ -93,6 +99,7 @@ def _ranking(results: Results, words: Words) -> str:
         f"of each block, up to {summary['shortlist_limit']}, among candidates selected in at least "
         f"{percent(consensus['frequency'])} of resamples."
     )
+    text = sentences(text, words.design.resampling)
     if summary["people_in_ranking"] < summary["people"]:
         who = words.ranking_sample()
         text += (
@@ -115,7 +122,8 @@ def _limitations(results: Results, words: Words) -> Iterator[str]:
         yield f"The data cannot tell {words.names(tables['stand_ins'].variable)} from related predictors."
     if len(tables.get("missingness", ())):
         yield "Estimates may be biased if being missing depends on the value that is missing."
-    if words.case_control:
+    if words.withholds_risks and words.effect.is_ratio:
         yield f"The design gives {words.effect.name}s, but no absolute risks."
     yield from words.limitations()
-    yield f"People were treated as independent and equally weighted, and {words.wording.limitation}."
+    yield from words.design.limitations()
+    yield f"{words.design.assumption}, and {words.wording.limitation}."

@@ -68,7 +68,8 @@ def _table(name: str, caption: str, table: Any, results: Results, words: Words) 
     rows, columns = list(map(Row, zip(*cells, strict=True))), ["Predictor", *groups, "p", "q"]
     test = words.wording.two_group_test
     note = f"p is from {test} of being missing against the outcome; q allows for all predictors with gaps."
-    return Table(name, caption, columns, rows, [note])
+    unweighted = "Counts and percentages are unweighted." if words.design.weighted else ""
+    return Table(name, caption, columns, rows, [sentences(note, unweighted)])
 
 
 def _patterns(results: Results, words: Words) -> list[Block]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskpipe.report.blocks import Block, Figure, Folded, Row, Section, Table
+from riskpipe.report.blocks import Block, Figure, Folded, Paragraph, Row, Section, Table
 from riskpipe.report.drawing import GREY, MUTED, WASH, WIDTH, canvas
 from riskpipe.report.lookups import having
 from riskpipe.report.words import (
@@ -20,6 +20,7 @@ from riskpipe.report.words import (
     count_and_share,
     fixed,
     number,
+    percent,
     plural,
     sentences,
 )
@@ -27,10 +28,13 @@ from riskpipe.results.saved import Results
 
 FEWEST_SHOWN, MOST_SHOWN = 6, 25
 MOST_FOLDED = 300  # variables
+PREFIXES = ("", "case_", "non_case_")
 
 
 def section(results: Results, words: Words) -> Section:
     blocks: list[Block] = [_flow(results, words)]
+    if design := words.design.overview():
+        blocks.append(Paragraph(sentences(*design, words.design.details())))
     if "characteristics" in results.tables:
         ranked = results.tables["factors"].dropna(subset="q_value").variable.tolist()
         shown = having(results, "adjusted for", "prespecified", "supported", "suggestive")[:MOST_SHOWN]
@@ -59,7 +63,11 @@ def _table(name: str, caption: str, variables: list[str], results: Results, word
     titles = {outcome["name"]: f"Outcome: {words.outcome}{unit}"}
     added = words.table_one()
     columns = ["Characteristic", f"All (n = {count(people)})", *added.columns]
-    note = sentences("Median (quartiles), or number (percentage of those recorded).", added.note)
+    note = sentences(
+        "Median (quartiles), or number (percentage of those recorded).",
+        words.design.table_one_note,
+        added.note,
+    )
     rows = [
         Row([*row.cells, *[""] * len(columns)][: len(columns)], row.style)
         for each in variables
@@ -82,20 +90,29 @@ def _rows(title: str, records: list[Any], words: Words) -> Iterator[Row]:
             yield Row([title, *_medians(record), difference], "variable")
         elif record.row == "level":
             shares = [count_and_share(n, total) for n, total in zip(groups(record), totals, strict=True)]
+            shares = _weighted(groups(record), record) if words.design.weighted else shares
             yield Row([words.level(record.variable, record.level), *shares, difference], "level")
         else:
             yield Row(["Missing", *map(count, groups(record))], "level")
 
 
+def _weighted(counts: list[Any], record: Any) -> list[str]:
+    """A percentage that was hidden is left out, and never replaced by the sample's own."""
+    shares = [getattr(record, f"{prefix}share", None) for prefix in PREFIXES]
+    return [
+        count(n) if pd.isna(n) or pd.isna(share) else f"{count(n)} ({percent(share, 1)})"
+        for n, share in zip(counts, shares, strict=True)
+    ]
+
+
 def _medians(record: Any) -> list[str]:
     """Or the mean and standard deviation, of a group that is too small for quartiles."""
-    prefixes = ("", "case_", "non_case_")
-    groups = [[getattr(record, g + name) for name in ("median", "q1", "q3")] for g in prefixes]
+    groups = [[getattr(record, g + name) for name in ("median", "q1", "q3")] for g in PREFIXES]
     values = [value for group in groups for value in group if pd.notna(value)]
     places = next((d for d in range(15) if np.allclose(np.round(values, d), values, 1e-12, 0)), 15)
     dash = " to " if min(values, default=0) < 0 else "–"
     cells = []
-    for prefix, (middle, low, high) in zip(prefixes, groups, strict=True):
+    for prefix, (middle, low, high) in zip(PREFIXES, groups, strict=True):
         mean, sd = getattr(record, f"{prefix}mean"), getattr(record, f"{prefix}sd")
         if pd.notna(middle):
             cells.append(f"{fixed(middle, places)} ({fixed(low, places)}{dash}{fixed(high, places)})")
@@ -108,7 +125,7 @@ def _flow(results: Results, words: Words) -> Figure:
     summary, (first, *steps) = results.summary, results.tables["flow"].itertuples()
     left_out = [f"{step.step}: {count(step.excluded + getattr(step, 'unmatched', 0))}" for step in steps]
     people = [[f"{count(first.remaining)} rows in the file"], ["Left out", *(left_out or ["Nobody"])]]
-    people.append([f"{count(summary['people'])} people analysed", *words.flow_lines()])
+    people.append([f"{count(summary['people'])} {words.design.rows} analysed", *words.flow_lines()])
     if pd.isna(first.remaining):
         people[0] = [f"Rows in the file: {HIDDEN}"]
     columns = [people]
@@ -119,7 +136,7 @@ def _flow(results: Results, words: Words) -> Figure:
             for v in ("adjusted for", "prespecified", "dropped")
             if v in verdicts
         ]
-        outcome = ", ".join(f"{verdicts.get(v, 0):,} {name}" for v, name in words.profile.tallied.items())
+        outcome = ", ".join(f"{verdicts.get(v, 0):,} {name}" for v, name in words.tallied.items())
         start, end = plural(verdicts.sum(), "predictor"), plural(summary["candidates"], "candidate")
         columns.append([[f"{start} read"], ["Not candidates", *(apart or ["None"])], [end, outcome]])
     return Figure("flow", "Flow of people and predictors through the analysis.", partial(_draw_flow, columns))

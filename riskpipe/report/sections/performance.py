@@ -28,6 +28,7 @@ def section(results: Results, words: Words) -> Section | None:
     by_model, column = table.set_index("model"), words.wording.headline_measure
     final = by_model.loc["final"]
     headline = f"On held-out people, the final model has {quoted(final, column)}{MEASURES[column].baseline}."
+    headline = sentences(headline, words.design.prediction_note)
     if "brier" in final and "base rate" in by_model.index and final.brier >= by_model.brier["base rate"]:
         headline += " By the Brier score, its risks are no more accurate than one risk for everyone."
     caption = "Performance on held-out people, with the whole procedure repeated inside each fold."
@@ -42,7 +43,7 @@ def _models(results: Results, words: Words) -> pd.DataFrame:
     table = results.tables["performance"]
     if not results.summary["settings"]["adjust_for"]:
         table = table[table.model != "adjust_for alone"]
-    return table[table.model != "base rate"] if words.case_control else table
+    return table[table.model != "base rate"] if words.withholds_risks else table
 
 
 def _name(model: str) -> str:
@@ -53,7 +54,7 @@ def measures_table(name: str, caption: str, results: Results, words: Words) -> B
     table = _models(results, words)
     shown = {key: each for key, each in MEASURES.items() if key in table and table[key].notna().any()}
     rows = [Row([_name(row.model), *(_cell(row, key) for key in shown)]) for _, row in table.iterrows()]
-    notes = [*(each.note for each in shown.values()), words.prediction_note]
+    notes = [*(each.note for each in shown.values()), words.prediction_note, words.design.prediction_note]
     if words.case_control:
         notes.append("Risks and calibration are withheld, since the design sets the share of cases.")
     columns = ["Model", *(each.heading or capital(each.name) for each in shown.values())]
@@ -72,11 +73,11 @@ def _method(results: Results, words: Words) -> str:
         f"Predictive performance was measured by {folds}-fold {stratified}cross-validation "
         "in which every step, from coding to selection, was repeated without the held-out people."
     )
-    text = sentences(text, words.prediction_note)
+    text = sentences(text, words.design.resampling, words.prediction_note, words.design.prediction_note)
     if not words.profile.corrects_estimates:
         return text
     shrunk = "Selected predictors had their coefficients corrected for the winner's curse."
-    return sentences(text, shrunk, "" if words.case_control else words.wording.recalibration)
+    return sentences(text, shrunk, "" if words.withholds_risks else words.wording.recalibration)
 
 
 def curves_figure(name: str, whom: str, results: Results, words: Words) -> list[Block]:

@@ -57,6 +57,12 @@ def section(results: Results, words: TimeWords) -> Section | None:
         "coefficients with Kaplan–Meier-transformed time (Grambsch and Therneau 1994), with "
         "Benjamini–Hochberg correction."
     )
+    if words.design.has_units:
+        method = (
+            "Proportional hazards were checked for each reported predictor by a design-based test for a "
+            "trend in its coefficients over four periods with about equal numbers of events, with "
+            "Benjamini–Hochberg correction."
+        )
     if len(periods):
         method += (
             f" Where that failed, the model was refitted up to and after {split}, which about "

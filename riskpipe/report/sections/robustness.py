@@ -18,7 +18,7 @@ MEANINGS = {
     "without gappy predictors": "without the predictors that are missing in over {share} of people",
     LAGGED: "without each person's first {lag}, when an illness not yet diagnosed could have changed the "
     "predictor (reverse causation)",
-    "whole shortlist": "adjusted for every shortlisted predictor too",
+    "whole shortlist": "adjusted for every shortlisted predictor too, except its block mates and stand-ins",
     "without most influential case": "without the one person whose removal weakens it most",
 }
 PHRASES = {

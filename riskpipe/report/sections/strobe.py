@@ -41,13 +41,26 @@ WITH_FOLLOW_UP = {
     "Outcome data": (["Incidence"], ""),
     "Main results": (["Incidence"], ""),
 }
+# Likewise where there are strata, and where there are clusters or weights.
+WITH_STRATA = {
+    "Study design": (["People", "Methods"], "Say why people were matched or stratified."),
+    "Participants": ([], "Say how people were chosen, and give the criteria of matching or the strata."),
+    "Main results": ([], "Absolute risks need a source other than this analysis."),
+}
+WITH_UNITS = {
+    "Study design": (["People", "Methods"], "Say how clusters or people were sampled, and any weights made."),
+    "Generalisability": ([], "Name the population that the sample stands for."),
+}
 ALWAYS = ("Summary", "Methods")
 
 
 def section(results: Results, words: Words, body: list[Section]) -> Section:
     present = {title: title for title in (*ALWAYS, *(each.title for each in body))}
     present[ESTIMATES] = f"{capital(words.effect.name)}s"
-    rows, changes = [], WITH_FOLLOW_UP if "Incidence" in present else {}
+    present["Incidence"] = present.get("Incidence") or present.get("Follow-up", "")
+    rows, changes = [], WITH_FOLLOW_UP if present["Incidence"] else {}
+    changes = changes | (WITH_UNITS if words.design.has_units else {})
+    changes |= WITH_STRATA if words.design.stratified else {}
     for n, (topic, titles, usual) in enumerate(ITEMS, 1):
         further, left = changes.get(topic, ([], usual))
         see = ", ".join(present[title] for title in (*titles, *further) if title in present)

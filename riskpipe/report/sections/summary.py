@@ -22,16 +22,17 @@ def section(results: Results, words: Words, body: list[Section]) -> Section:
     if "run" not in results.summary["commands"]:
         return Section("Summary", [*facts, *headlines, *warnings])
     verdict = words.profile.verdict(results, words)
-    return Section("Summary", [*facts, *verdict, *warnings, *_forest(results, words), *headlines])
+    design = [Paragraph(text)] if (text := sentences(*words.design.overview())) else []
+    return Section("Summary", [*facts, *verdict, *design, *warnings, *_forest(results, words), *headlines])
 
 
 def _facts(results: Results, words: Words) -> Facts:
-    summary, facts = results.summary, words.facts()
+    summary, facts = results.summary, [*words.facts(), *words.design.facts()]
     if not summary["candidates"]:
         return Facts(facts)
     facts.append((count(summary["candidates"]), "candidate predictors"))
     if "run" in summary["commands"]:
-        facts += [(count(len(having(results, v))), name) for v, name in words.profile.tallied.items()]
+        facts += [(count(len(having(results, v))), name) for v, name in words.tallied.items()]
     return Facts(facts)
 
 

@@ -1,0 +1,256 @@
+"""What a report says of strata, clusters and weights. For a study with none, every passage is empty."""
+
+import re
+from dataclasses import replace
+
+import pandas as pd
+
+from riskpipe.designs.response import Wording
+from riskpipe.report.words import count, fixed, number, percent, plural, sentences
+from riskpipe.results.saved import Results
+
+LARGEST_SET = 10  # larger strata are not called matched sets
+FEW_DEGREES = 30
+WITHIN_STRATA = {  # the model, and its name without a penalty
+    "binary": (
+        "exact conditional logistic regression with Firth's penalty (Heinze and Puhr 2010), with penalised "
+        "likelihood ratio tests and profile likelihood intervals",
+        "exact conditional logistic",
+    ),
+    "time to event": (
+        "stratified Cox regression (Cox 1972), with a baseline hazard for each stratum, Efron's method for "
+        "ties and Firth's penalty (Heinze and Schemper 2001), with penalised likelihood ratio tests and "
+        "profile likelihood intervals",
+        "stratified Cox",
+    ),
+}
+UNINFORMATIVE = re.compile(r"In (?P<strata>([\d,]+ )?strat(um|a)) with (?P<why>.+)")
+LEVELS = {"binary": "prevalence", "continuous": "mean", "time to event": "rate"}
+
+
+class Design:
+    def __init__(self, results: Results) -> None:
+        summary, table = results.summary, results.tables.get("design")
+        self._summary, self._kind = summary, (summary.get("outcome") or {}).get("kind", "")
+        self._columns: dict[str, str] = summary.get("sampling") or {}
+        self._flow = results.tables.get("flow", pd.DataFrame())
+        self.saved = pd.Series() if table is None else table.iloc[0].dropna()
+        if "run" in summary.get("commands", ()):  # equal weights, and clusters of one, were no design
+            has = ["strata" in self.saved, "clusters" in self.saved, self.saved.get("weighted")]
+        else:
+            has = [self._columns.get(key) for key in ("strata", "cluster", "weights")]
+        self.stratified, self.clustered, self.weighted = map(bool, has)
+        self.has_units = self.clustered or self.weighted
+        self.is_plain = not (self.stratified or self.has_units)
+        self.is_matched = self.saved.get("stratum_q3", LARGEST_SET + 1) <= LARGEST_SET
+        self.strata = "matched sets" if self.is_matched else "strata"
+        self.rows = "observations" if self.clustered and not self.weighted else "people"  # may be eyes
+
+    def _named(self, key: str) -> str:
+        return f" ({name})" if (name := self._columns.get(key)) else ""
+
+    def wording(self, saved: Wording) -> Wording:
+        if self.is_plain:
+            return saved
+        model, plain = saved.model, saved.plain_model
+        if self._kind == "continuous" and self.has_units:
+            model = "linear regression"
+        if self.stratified:
+            fixed_effects = model.replace("regression", "regression with a fixed effect of each stratum", 1)
+            model, plain = WITHIN_STRATA.get(self._kind, (fixed_effects, "fixed-effects linear"))
+        if self.has_units:
+            plain = f"weighted {plain}" if self.weighted else plain
+            model += f", {'weighted and ' if self.weighted else ''}with the design's variance"
+        tests = {"group_test": "design-based tests", "two_group_test": "a design-based test"}
+        return replace(saved, model=model, plain_model=plain, **tests)
+
+    @property
+    def name(self) -> str:
+        parts = {
+            f"compared within {self.strata}": self.stratified,
+            "clustered": self.clustered,
+            "weighted": self.weighted,
+        }
+        return ", ".join(part for part, has in parts.items() if has)
+
+    def facts(self) -> list[tuple[str, str]]:
+        names = {"strata": self.strata, "clusters": "clusters"}
+        facts = [(count(self.saved[key]), name) for key, name in names.items() if key in self.saved]
+        if self._effective in self.saved:
+            facts.append((count(self.saved[self._effective]), self._effective.replace("_", " ")))
+        return facts
+
+    @property
+    def _effective(self) -> str:
+        return "effective_people" if self._kind == "continuous" else "effective_events"
+
+    def _groups(self, key: str, nouns: str, column: str, prefix: str) -> str:
+        groups = f"{count(self.saved[key])} {nouns}{self._named(column)}"
+        if f"{prefix}_median" not in self.saved:
+            return groups
+        low, middle, high = (count(self.saved[f"{prefix}_{each}"]) for each in ("q1", "median", "q3"))
+        return f"{groups}, of median size {middle}" + (f" (quartiles {low}–{high})" if low != high else "")
+
+    def overview(self) -> list[str]:
+        """Sentences on the design and its cost."""
+        saved, said = self.saved, []
+        if saved.empty:
+            return []
+        if self.stratified:
+            groups = self._groups("strata", self.strata, "strata", "stratum")
+            said += [f"People were compared only within {groups}.", self._uninformative()]
+        if self.clustered:
+            groups = self._groups("clusters", "clusters", "cluster", "cluster")
+            said.append(f"The {self.rows} came in {groups}.")
+        if self.weighted:
+            said.append(f"Estimates use the sampling weights{self._named('weights')}.")
+        if saved.get("sampling_strata", 1) > 1:
+            layers = f"{count(saved.sampling_strata)} sampling strata{self._named('sampling_strata')}"
+            said.append(f"With {layers}, the design has {count(saved.df)} degrees of freedom.")
+        if "design_effect" in saved:
+            what = "people" if self._kind == "continuous" else "events"
+            said.append(
+                f"The design effect for the outcome's {LEVELS[self._kind]} is {fixed(saved.design_effect)}: "
+                f"the {count(self._summary[what])} {self.rows if what == 'people' else what} are worth about "
+                f"{count(saved[self._effective])} in a simple random sample."
+            )
+        return list(filter(None, [*said, self._level()]))
+
+    def _uninformative(self) -> str:
+        """Such strata were left out before the analysis, so only the flow of people has them."""
+        for row in self._flow.itertuples():
+            if found := UNINFORMATIVE.fullmatch(row.step):
+                strata = found["strata"] if found["strata"][0].isdigit() else "a hidden number of strata"
+                people = "" if pd.isna(row.excluded) else f" ({plural(row.excluded, 'person', 'people')})"
+                return f"Left out for having {found['why']}, and so no information: {strata}{people}."
+        return ""
+
+    def _level(self) -> str:
+        if "mean" not in self.saved:
+            return ""
+        numbers = self.saved[["mean", "ci_low", "ci_high"]]
+        level, low, high = (percent(x, 1) if self._kind == "binary" else number(x, 4) for x in numbers)
+        what = f"{'weighted ' if self.weighted else ''}{LEVELS[self._kind]}"
+        return f"Its {what} is {level} (95% CI {low} to {high})."
+
+    def details(self) -> str:
+        lone = int(self.saved.get("lone_units", 0))
+        return sentences(
+            f"In {plural(lone, 'sampling stratum', 'sampling strata')} a sampling unit is alone; it was "
+            "compared with the mean of all units, which errs towards wide intervals."
+            if lone
+            else "",
+            "Counts of “people” are of rows, so someone with several rows counts once for each."
+            if self.rows != "people"
+            else "",
+            "Each estimate has a design effect of its own, which is given beside it."
+            if self.has_units
+            else "",
+        )
+
+    @property
+    def table_one_note(self) -> str:
+        return sentences(
+            "Numbers of people are unweighted; everything else is weighted." if self.weighted else "",
+            f"This table pools the {self.strata}; the estimates compare within them."
+            if self.stratified
+            else "",
+        )
+
+    @property
+    def estimates_note(self) -> str:
+        return sentences(
+            f"Every estimate, the crude one too, compares people within {self.strata}."
+            if self.stratified
+            else "",
+            "Estimates, the crude ones too, are weighted; counts are not." if self.weighted else "",
+            "Estimates are population-averaged." if self.clustered and not self.stratified else "",
+            "The design effect is the adjusted estimate's variance, over what the same model would give if "
+            "people were independent and equally weighted."
+            if self.has_units
+            else "",
+        )
+
+    @property
+    def prediction_note(self) -> str:
+        return sentences(
+            f"Predictions are judged within {self.strata} only." if self.stratified else "",
+            "The measures are weighted." if self.weighted else "",
+        )
+
+    @property
+    def resampling(self) -> str:
+        if self.clustered:
+            return "Folds and resamples kept clusters whole."
+        return "Folds and resamples kept matched sets whole." if self.is_matched else ""
+
+    def methods(self) -> list[str]:
+        return list(filter(None, [self._comparison_method(), self._variance_method()]))
+
+    def _comparison_method(self) -> str:
+        if self.is_plain:
+            return ""
+        return sentences(
+            f"Every test and estimate, crude or adjusted, compared people within {self.strata}"
+            f"{self._named('strata')}, and so allows for whatever the members of one share."
+            if self.stratified
+            else "",
+            f"Rows of one cluster{self._named('cluster')} were not taken to be independent."
+            if self.clustered
+            else "",
+            "The models have no effects of clusters, so estimates are population-averaged"
+            f"{' within strata' if self.stratified else ''}, and not specific to a cluster."
+            if self.clustered
+            else "",
+            f"Descriptions and models used the sampling weights{self._named('weights')}; counts are "
+            "unweighted. Any subset was analysed as a domain, with the whole design kept for the variance."
+            if self.weighted
+            else "",
+            "For the penalty, weights were scaled to the effective number in the rarer class of the outcome."
+            if self.weighted and self._kind != "continuous"
+            else "",
+        )
+
+    def _variance_method(self) -> str:
+        if not self.has_units:
+            return ""
+        layers = self.saved.get("sampling_strata", 1) > 1
+        within = f" within sampling strata{self._named('sampling_strata')}" if layers else ""
+        pooled = ", plus what one variance of cluster effects, pooled over the whole study, adds to it"
+        when = "was larger" if self.stratified else "was larger by more than its own noise"
+        return sentences(
+            f"A coefficient's variance was that of independent{', weighted' if self.weighted else ''} "
+            f"people{pooled if self.clustered else ''}. The design-based sandwich estimate{within} took its "
+            f"place where it {when}, since with few events or clusters the sandwich alone gives too many "
+            "small p-values. The model's own tests and intervals were rescaled by that variance, in the "
+            "manner of Rao and Scott 1984, and referred to F and t distributions.",
+            "The interval of the prevalence follows Korn and Graubard 1998."
+            if "mean" in self.saved and self._kind == "binary"
+            else "",
+        )
+
+    def limitations(self) -> list[str]:
+        said = []
+        if self.stratified:
+            said.append(
+                f"Comparison within {self.strata} says nothing of a factor that their members share, and "
+                "little of one that they nearly share."
+            )
+        if self.clustered and self._kind != "continuous":
+            said.append("A population-averaged ratio is usually nearer to 1 than the one within a cluster.")
+        if self.weighted:
+            said.append(
+                "Weights were taken as known, and people left out for a missing outcome were not weighted "
+                "for. No finite population correction was made."
+            )
+        if self.saved.get("df", FEW_DEGREES) < FEW_DEGREES:
+            said.append(f"With {count(self.saved.df)} degrees of freedom, the design effects are uncertain.")
+        return said
+
+    @property
+    def assumption(self) -> str:
+        """The start of a sentence."""
+        who = f"People within {self.strata}" if self.stratified else "People"
+        if self.clustered:
+            return "Clusters were treated as independent of one another"
+        return f"{who} were treated as independent{'' if self.weighted else ' and equally weighted'}"

@@ -1,0 +1,111 @@
+"""The strata, clusters and weights of a study, and what they cost in precision."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from riskpipe.dataset import Dataset
+from riskpipe.designs.response import Response
+from riskpipe.designs.sampling import Sampling
+from riskpipe.designs.survival import Survival
+from riskpipe.method.model.fitting import Model
+from riskpipe.method.model.terms import Term
+from riskpipe.method.procedure import Fit
+from riskpipe.method.verdicts.budget import LINE_SHARE, SPENT, detectable_table
+from riskpipe.results.schema import tidy
+from riskpipe.stats.clustered import Units
+from riskpipe.stats.power import POWER
+from riskpipe.stats.surveyed import design_effect, mean_limits, share_limits
+
+MANY_GROUPS = 20  # with fewer, a quartile of their sizes is one group's own count
+TRIED_PREDICTORS = 15
+
+
+def design_tables(fit: Fit) -> dict[str, pd.DataFrame]:
+    if fit.dataset.sampling.is_plain:
+        return {"detectable": detectable_table(fit.dataset, len(fit.candidates), fit.settings.fdr)}
+    terms = fit.encoding.usual(fit.candidates or fit.encoding.among(fit.dataset.having("prespecified")))
+    return {
+        "detectable": detectable_by_design(fit.dataset, terms, len(fit.candidates), fit.settings.fdr),
+        "design": tidy("design", [design_row(fit.dataset.response, fit.settings.disclosure.min_count)]),
+    }
+
+
+def design_row(response: Response, least: int = 0) -> dict[str, Any]:
+    sampling, units = response.sampling, response.sampling.units
+    row: dict[str, Any] = {"weighted": sampling.weights is not None}
+    if (strata := sampling.strata) is not None:
+        row |= {"strata": strata.max() + 1} | _sizes("stratum", strata, least)
+    if units is None:
+        return row
+    if not units.are_people:
+        row |= {"clusters": len(units.present)} | _sizes("cluster", units.of, least)
+    layers = np.unique(units.stratum[units.present])
+    lone = int((np.bincount(units.stratum)[layers] == 1).sum())
+    row |= {"sampling_strata": len(layers), "lone_units": lone, "df": units.df}
+    # Strata take up the outcome's level, so that only an estimate has a design effect.
+    return row if strata is not None else row | _outcome(response, units)
+
+
+def _sizes(group: str, codes: np.ndarray, least: int) -> dict[str, float]:
+    sizes = np.unique(codes, return_counts=True)[1]
+    if len(sizes) < MANY_GROUPS and sizes.min() < least:
+        return {}
+    quartiles = np.quantile(sizes, [0.25, 0.5, 0.75]).round()
+    return dict(zip((f"{group}_q1", f"{group}_median", f"{group}_q3"), quartiles, strict=True))
+
+
+def _outcome(response: Response, units: Units) -> dict[str, float]:
+    y, weights, cases = response.y, response.weights, response.cases
+    mean, varying = float(np.average(y, weights=weights)), y
+    if isinstance(response, Survival):  # the design effect is then the rate's
+        varying = y - response.follow_up * (weights @ y) / (weights @ response.follow_up)
+    effect = design_effect(varying, weights, units)
+    worth = len(y) / max(effect, 1e-300)
+    row = {"design_effect": effect, "effective_people": min(worth, len(y))}
+    if cases is not None:
+        row["effective_events"] = min(worth * mean, cases.sum())
+    if response.is_censored or response.sampling.case_control:
+        return row
+    low, high = mean_limits(y, weights, units) if cases is None else share_limits(cases, weights, units)
+    return row | {"mean": mean, "ci_low": low, "ci_high": high}
+
+
+def _sampled(dataset: Dataset, sampling: Sampling) -> Dataset:
+    return replace(dataset, response=replace(dataset.response, sampling=sampling))
+
+
+def design_effects(dataset: Dataset, model: tuple[Term, ...], term: Term) -> np.ndarray:
+    """Each contrast's variance, over what the same model gives for independent people without weights."""
+    ignoring = _sampled(dataset, replace(dataset.sampling, units=None, weights=None))
+    return (Model.fit(dataset, model).errors(term) / Model.fit(ignoring, model).errors(term)) ** 2
+
+
+def detectable_by_design(dataset: Dataset, terms: list[Term], candidates: int, fdr: float) -> pd.DataFrame:
+    """What a design costs depends on how a predictor is spread over strata and clusters, so the study's own
+    predictors are tried. Widths are compared at the search's level, where few degrees of freedom tell.
+    """
+    plain = _sampled(dataset, Sampling(case_control=dataset.sampling.case_control))
+    alpha, costs = SPENT * fdr / max(candidates, 1), []
+    for term in terms[:: max(-(-len(terms) // TRIED_PREDICTORS), 1)]:
+        own, simple = (
+            Model.fit(each, [term]).approximate().intervals(term, alpha) for each in (dataset, plain)
+        )
+        costs.append(pd.Series(np.ptp(own, axis=1) / np.ptp(simple, axis=1)).median() ** 2)
+    cost = float(pd.Series(costs).median())
+
+    def least(level: float, exposed: float | None) -> float:
+        """To have `cost` times fewer people is to need a statistic that is so many times larger."""
+        margin = special.ndtri(POWER)
+        as_strict = 2 * special.ndtr(margin - np.sqrt(cost) * (margin - special.ndtri(level / 2)))
+        return plain.response.detectable(as_strict, exposed) if as_strict > 0 else np.inf
+
+    table = detectable_table(plain, candidates, fdr)
+    table[plain.response.effect.column] = [
+        least(LINE_SHARE * alpha, None) if np.isnan(share) else least(alpha, share)
+        for share in table.share_exposed
+    ]
+    return table.assign(design_effect=cost)
