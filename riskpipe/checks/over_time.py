@@ -15,6 +15,7 @@ from riskpipe.method.procedure import Fit
 from riskpipe.results.saved import Results
 from riskpipe.results.schema import tidy
 from riskpipe.runner import Runner
+from riskpipe.stats.clustered import Clustered
 from riskpipe.stats.contingency import benjamini_hochberg
 from riskpipe.stats.survival import proportional_hazards
 from riskpipe.tables.effects import contrast_row
@@ -135,10 +136,13 @@ def drift_tests(response: Survival, x: np.ndarray, columns: list[list[int]]) -> 
     period, person = np.nonzero(start < end)
     rows = _cut(response.take(person), start[period, person], end[period, person])
     drift, x = period - period[rows.cases].mean(), x[:, person]
-    return [
-        rows.regress(np.vstack([x, x[c] * drift])).p_value(range(len(x), len(x) + len(c))) if c else np.nan
-        for c in columns
-    ]
+
+    def test(drifting: list[int]) -> float:
+        fit = cast(Clustered, rows.regress(np.vstack([x, x[drifting] * drift])))
+        # A cluster's events come close together in time, which a constant effect of the cluster misses.
+        return replace(fit, pools=False).p_value(range(len(x), len(x) + len(drifting)))
+
+    return [test(each) if each else np.nan for each in columns]
 
 
 def _by_period(modeller: Modeller, estimates: list[Estimate], _: np.random.Generator) -> list[dict[str, Any]]:
