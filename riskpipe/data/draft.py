@@ -139,7 +139,7 @@ class Draft:
         self.timing: dict[str, tuple[Any, str]] = {"time": (time, "")} if time else {}  # with doubts
         self.id = self._named_id()
         self.design: dict[str, tuple[Any, str]] = {}  # with doubts
-        self.adjust_for = []
+        self.adjust_for: list[str] = []
         self.conditions: dict[str, list[tuple[Any, str]]] = {"eligibility": [], "rules": []}  # with doubts
         if outcome == "change" and {"baseline", "follow_up"} <= set(self.sketches):
             self.sketches["follow_up"].excluded = "it is the baseline plus the change"
@@ -247,6 +247,12 @@ class Draft:
             self.timing[key] = value, "" if place else doubt
         for place, key in enumerate(key for key in DESIGN_KEYS if key in settings):
             self.design[key] = settings[key], "" if place else doubt
+        if self.timing:  # which a case-control study cannot have
+            self.design.pop("design", None)
+        for name in settings.get("adjust_for", ()):
+            if name not in self.adjust_for:
+                self.adjust_for.append(name)
+                self.sketches[name].doubts += [] if "variables" in settings else [doubt]
         for name, declared in settings.get("variables", {}).items():
             sketch = (
                 self.outcome

@@ -34,6 +34,14 @@ class Question:
     likelier: Reading | None  # None if only a change to the file can mend it
     others: tuple[Reading, ...] = ()
 
+    @property
+    def columns(self) -> set[str]:
+        """Its own, and those to which the likelier reading gives a part in the design, or none at all."""
+        settings = self.likelier.settings if self.likelier else {}
+        weights = settings.get("weights", {})
+        named = weights.values() if isinstance(weights, dict) else [weights]
+        return {self.column, settings.get("cluster", self.column), *named, *settings.get("exclude", ())}
+
     def __str__(self) -> str:
         return " ".join(map(str, filter(None, (f"{self.finding}.", self.likelier, *self.others))))
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from riskpipe.data.cleaning import answers, lists, people, repeats, suspicions, unusable
+from riskpipe.data.cleaning import answers, design_names, lists, people, repeats, suspicions, unusable
 from riskpipe.data.cleaning.cells import Cells
 from riskpipe.data.cleaning.cleaner import Cleaner
 from riskpipe.data.cleaning.codes import about_codes
@@ -17,9 +17,12 @@ from riskpipe.data.cleaning.hindsight import Hindsight
 from riskpipe.data.cleaning.roles import rule_columns
 from riskpipe.data.cleaning.sampling import Design, is_constant_within
 from riskpipe.data.cleaning.strays import without_strays
+from riskpipe.data.cleaning.surveys import Survey
 from riskpipe.data.cleaning.times import Times, read_times
+from riskpipe.data.cleaning.undeclared_design import Search, ask_or_warn, is_large, is_named
 from riskpipe.data.cleaning.years import as_years
 from riskpipe.data.log import Log
+from riskpipe.data.questions import Question
 from riskpipe.data.table import Table
 from riskpipe.data.threads import each
 from riskpipe.dataset import Role
@@ -81,19 +84,14 @@ class Examination:
         """Ask about whatever, among the people chosen, is not what it would be taken for."""
         study, log = self.study, self.log
         predictors = {name: self._analysed(self.columns[name]) for name in roles if name in self.columns}
-        is_repeated = any(asked.column == study.id for asked in log.questions)
         spare = [column for name in self._spare_columns(roles) if (column := self._read(name))]
-        if not study.independent_rows and not is_repeated:
-            witnesses = list(predictors.values())
-            keys = [key for key in (*witnesses, *spare) if not self._is_allowed_for(key)]
-            log.ask(hidden := repeats.about_hidden_id(keys, witnesses))
-            is_repeated = hidden is not None
+        is_repeated = self._question_design(predictors, roles, spare)
         y = None if is_repeated else self._outcome_as_number()  # repeats would make it jump about
         self._question_timing(predictors, spare)
         for question in about_forms(self.table.header, predictors, self._read, study):
             log.ask(question)
         untyped = [column for name, column in predictors.items() if not study.declared(name).is_typed]
-        settled = {question.column for question in log.questions}
+        settled = {name for question in log.questions for name in question.columns}
         for question in lists.about_slots(untyped, set(self.table.header)):
             assert question.likelier
             log.ask(question)
@@ -106,22 +104,68 @@ class Examination:
                     or suspicions.about_initials(column)
                 )
 
-    def _is_allowed_for(self, key: Column) -> bool:
-        """Whether the design sees to the rows that share a value of this column."""
-        if self.study.cluster or not (strata := self.design.columns.get("strata")):
-            return bool(self.study.cluster)
-        if is_constant_within(key.codes, strata.codes):
+    def _question_design(
+        self, predictors: dict[str, Column], roles: dict[str, Role], spare: list[Column]
+    ) -> bool:
+        """Whether people seem to be repeated. One question on groups will do: its answer settles others."""
+        study, log, cases = self.study, self.log, self._cases()
+        if any(asked.column == study.id for asked in log.questions):
             return True
-        repeated = self.design.repeats_not_allowed_for(key.codes)
-        return bool(np.bincount(repeated[repeated >= 0]).max(initial=0) < 2)
+        design = {part: self._analysed(column) for part, column in self.design.columns.items()}
+        y = self._outcome_as_number()
+        search = Search(
+            predictors=predictors,
+            roles=roles,
+            spare=spare,
+            design=design,
+            y=y if y is None else np.where(self.flow.kept, y, np.nan),
+            cases=cases,
+            study=study,
+        )
+        groups = [] if study.independent_rows else search.groups
+        candidates = [self.columns[name] for name in predictors if roles[name] == "candidate"]
+        large = [group.column for group in groups if is_large(group.column)]
+        survey = Survey(candidates, spare, large, search.witnesses, cases, study)
+        asked = [ask_or_warn(question, study, log) for question in survey.questions()]
+        if any(asked) or study.independent_rows:
+            return False
+        if matched := search.about_matched_sets():
+            log.ask(matched)
+            return False
+        if not any(group.is_sure and is_named(group.column) for group in groups):
+            log.ask(hidden := self._about_hidden_id(predictors, spare, design))
+            if hidden:
+                return True
+        for group in groups:
+            if ask_or_warn(search.about(group), study, log, group.is_sure):
+                break
+        return False
+
+    def _about_hidden_id(
+        self, predictors: dict[str, Column], spare: list[Column], design: dict[str, Column]
+    ) -> Question | None:
+        if self.study.cluster:
+            return None
+        strata = design.get("strata")
+        witnesses, spare = (
+            [c for c in columns if not (strata and is_constant_within(c.codes, strata.codes))]
+            for columns in (predictors.values(), spare)
+        )
+        outcome = self.columns.get(self.study.outcome.column)
+        return repeats.about_hidden_id([*witnesses, *spare], witnesses, outcome, self.design)
+
+    def _cases(self) -> np.ndarray | None:
+        settings, kept = self.study.outcome, self.flow.kept
+        outcome = self.columns.get(settings.column)
+        if not outcome or not kept.any() or settings.type == "continuous":
+            return None
+        event = settings.event
+        return kept & (outcome.holds([event]) if event else outcome.codes != outcome.counts.argmax())
 
     def _question_timing(self, predictors: dict[str, Column], spare: list[Column]) -> None:
         study, kept = self.study, self.flow.kept
-        outcome = self.columns.get(study.outcome.column)
-        if not outcome or not kept.any() or study.outcome.type == "continuous":
+        if (cases := self._cases()) is None:
             return
-        event = study.outcome.event
-        cases = kept & (outcome.holds([event]) if event else outcome.codes != outcome.counts.argmax())
         if not study.outcome.time:
             question_follow_up(predictors, spare, cases, study, self.log)
         elif self.times:
@@ -219,9 +263,9 @@ class Examination:
             return
         if conflict:
             others = (column for other, column in self.columns.items() if other != self.study.outcome.column)
-            self.log.ask(
-                replace(repeats.about_repeats(name, ids, conflict.finding, others), row=conflict.row)
-            )
+            outcome = self.columns.get(self.study.outcome.column)
+            question = repeats.about_repeats(name, ids, conflict.finding, others, outcome)
+            self.log.ask(replace(question, row=conflict.row))
         self.flow.exclude("Repeated rows", copies)
         self.design.copies = copies
 
@@ -273,7 +317,10 @@ class Examination:
         used = {*roles, *self.study.reserved}
         used.update(*((found.name, *found.slots) for found in self.lists))
         spare = [name for name in self.table.cells if name not in used]
-        return sorted(spare, key=lambda name: (not unusable.names_an_id(name), name))[:MOST_EXCLUDED_KEYS]
+        return sorted(
+            spare,
+            key=lambda name: (not (unusable.names_an_id(name) or design_names.names_a_group(name)), name),
+        )[:MOST_EXCLUDED_KEYS]
 
     def _outcome_as_number(self) -> np.ndarray | None:
         outcome = self.columns.get(self.study.outcome.column)

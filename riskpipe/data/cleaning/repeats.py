@@ -1,10 +1,12 @@
 """People who have more than one row."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
 from riskpipe.data.cleaning.column import Column
+from riskpipe.data.cleaning.sampling import Design, is_constant_within
 from riskpipe.data.cleaning.unusable import is_date, names_a_person, names_a_place, names_an_id
 from riskpipe.data.numbers import FEW_VALUES
 from riskpipe.data.questions import Question, Reading
@@ -17,21 +19,30 @@ MOST_WITNESSES = 60
 MOST_PAIRS = 500
 
 
-def about_repeats(name: str, people: np.ndarray, finding: str, columns: Iterable[Column]) -> Question:
+def about_repeats(
+    name: str, people: np.ndarray, finding: str, columns: Iterable[Column], outcome: Column | None
+) -> Question:
     """`people` says whose row each is, and is -1 for rows that do not count."""
     finding += (
         ". Repeated measures are not independent: name them as a cluster, or keep one row for each person"
     )
     readings = [Reading("every row is to be analysed", {"cluster": name})]
     if criterion := _one_row_each(people, columns):
-        readings.insert(0, Reading("this picks the right row", {"id": name, "eligibility": [criterion]}))
+        one_each = Reading("this picks the right row", {"id": name, "eligibility": [criterion]})
+        has_one_outcome = not outcome or is_constant_within(outcome.codes, people)
+        readings.insert(0 if has_one_outcome else 1, one_each)
     return Question(name, int(_pairs(people)[1].min()), finding, readings[0], tuple(readings[1:]))
 
 
-def about_hidden_id(keys: list[Column], witnesses: list[Column]) -> Question | None:
+def about_hidden_id(
+    keys: list[Column], witnesses: list[Column], outcome: Column | None, design: Design
+) -> Question | None:
     """A column whose equal values go with the same age, sex and so on, whatever it is called."""
     sample = witnesses[:: len(witnesses) // MOST_WITNESSES + 1]
     for key in sorted(filter(_may_be_id, keys), key=_likeness, reverse=True)[:MOST_KEYS]:
+        unallowed = design.repeats_not_allowed_for(key.codes)
+        if np.bincount(unallowed[unallowed >= 0]).max(initial=0) < 2:
+            continue
         others = [column for column in sample if column.name != key.name and len(column.distinct) > 1]
         alike, unlike = _evidence(key, others)
         if _is_label(key):
@@ -41,12 +52,19 @@ def about_hidden_id(keys: list[Column], witnesses: list[Column]) -> Question | N
         if is_id or names_a_person(key.name):
             sign = f" and have the same `{alike[0]}`" if alike else ""
             finding = f"`{key.name}` looks like an ID: rows share one{sign}"
-            question = about_repeats(key.name, key.codes, finding, unlike + witnesses)
-            likelier = question.likelier
-            if likelier and "id" in likelier.settings and not _is_label(key):
-                likelier = Reading(likelier.condition, {"eligibility": likelier.settings["eligibility"]})
+            question = about_repeats(key.name, key.codes, finding, unlike + witnesses, outcome)
+            readings = [reading for reading in (question.likelier, *question.others) if reading]
+            likelier: Reading | None = readings.pop(0)
+            if not _is_label(key):  # a measurement only stands in for the ID
+                picks = [r for r in (likelier, *readings) if r and "eligibility" in r.settings]
+                readings = [Reading("it tells people apart", {"cluster": key.name})]
+                likelier = (
+                    replace(picks[0], settings={"eligibility": picks[0].settings["eligibility"]})
+                    if picks
+                    else None
+                )
             others_too = (
-                *question.others,
+                *readings,
                 Reading("whole rows were copied by mistake", {"id": key.name}),
                 Reading("each row is a different person", {"independent_rows": True}),
             )

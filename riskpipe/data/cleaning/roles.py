@@ -16,6 +16,7 @@ from riskpipe.study.loading import nearest
 COMPATIBLE = (
     {"adjust_for", "subgroups"},
     {"id", "cluster", "strata"},
+    {"strata", "adjust_for"},  # which adds nothing
     {"outcome", "weights.strata"},  # cases and others were sampled apart
 )
 
@@ -77,6 +78,8 @@ def predictor_roles(table: Table, study: Study, log: Log) -> dict[str, Role]:
     left_out, reserved = {*excluded, *study.subgroups}, study.reserved
     for name in sorted(excluded - {*reserved, *study.subgroups, *named}):
         log.note(name, "excluded", "listed in `exclude`")
+    if study.strata in study.adjust_for:
+        log.note(study.strata or "", "not adjusted for", "`strata` already allows for it")
     return {
         name: named.get(name, "candidate")
         for name in sorted(table.cells)

@@ -298,7 +298,9 @@ def test_a_common_detection_limit_does_not_make_a_categorical(frame, refusal):
 
 
 def test_zero_padded_numbers_are_kept_with_a_warning(frame, prepare):
-    cohort = prepare(frame.assign(x=cycled(*(f"{n:03}" for n in range(80, 109)))))
+    cohort = prepare(
+        frame.assign(x=np.random.default_rng(1).choice([f"{n:03}" for n in range(80, 109)], 120))
+    )
     assert ["leading zeros" in notice.reason for notice in cohort.notices if notice.warning] == [True]
 
 

@@ -174,11 +174,12 @@ def test_a_code_labelled_unknown_is_missing(people, rng, prepare):
         assert gaps(prepare(frame, variables={"x": labels | keeping}), "x") == 0
 
 
-def test_numbered_hospitals_are_no_line(people, rng, settled):
+def test_numbered_hospitals_are_no_line(people, rng, prepare, refusal):
     hospital, mix = rng.integers(1, 21, 2000), rng.normal(size=21)
     frame = pd.DataFrame({"hospital": hospital, "brand": outcome(rng, 2 * mix[hospital])})
     frame["cancer"] = outcome(rng, mix[hospital] - 1.5)
-    cohort = settled(frame, "hospital", adjust_for=["hospital"])
+    assert "`hospital: {type: nominal}`" in refusal(frame, adjust_for=["hospital"])
+    cohort = prepare(frame, adjust_for=["hospital"], variables={"hospital": {"type": "nominal"}})
     indicators = np.eye(20)[values(cohort, "hospital").astype(int)].T[1:]
     assert variable(cohort, "hospital").kind == "nominal"
     assert odds_ratio(frame.cancer, frame.brand, frame.hospital) > 2
@@ -186,8 +187,8 @@ def test_numbered_hospitals_are_no_line(people, rng, settled):
 
 
 def test_a_draft_does_not_vouch_for_a_numbered_confounder(people, rng, drafted):
-    with pytest.raises(UserError, match="`site` seems to hold codes"):
-        drafted(people.assign(site=rng.integers(1, 16, PEOPLE)), adjust_for=["site"])
+    with pytest.raises(UserError, match="`area` seems to hold codes"):
+        drafted(people.assign(area=rng.integers(1, 16, PEOPLE)), adjust_for=["area"])
 
 
 @pytest.mark.parametrize("shape", [lambda age: age > 60, lambda age: np.abs(age - 55) / 10])
