@@ -19,7 +19,7 @@ from riskpipe.data.cleaning.sampling import Design, is_constant_within
 from riskpipe.data.cleaning.strays import without_strays
 from riskpipe.data.cleaning.surveys import Survey
 from riskpipe.data.cleaning.times import Times, read_times
-from riskpipe.data.cleaning.undeclared_design import Search, ask_or_warn, is_large, is_named
+from riskpipe.data.cleaning.undeclared_design import Search, ask_or_warn, is_large, is_no_person
 from riskpipe.data.cleaning.years import as_years
 from riskpipe.data.log import Log
 from riskpipe.data.questions import Question
@@ -132,7 +132,7 @@ class Examination:
         if matched := search.about_matched_sets():
             log.ask(matched)
             return False
-        if not any(group.is_sure and is_named(group.column) for group in groups):
+        if not any(group.is_sure and is_no_person(group.column) for group in groups):
             log.ask(hidden := self._about_hidden_id(predictors, spare, design))
             if hidden:
                 return True

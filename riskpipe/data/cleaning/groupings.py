@@ -15,6 +15,7 @@ ALIKE = 1e-4  # the chance of calling one column alike within groups that mean n
 REGULAR = 1e-6
 LARGE = 20  # people in a group, on average
 MOST_WITNESSES = 60
+ENOUGH_PEOPLE, ENOUGH_GROUPS = 20_000, 20  # of a large cohort, the first groups will do
 
 
 def has_numbered_labels(column: Column) -> bool:
@@ -60,15 +61,17 @@ class Spread:
 
     @classmethod
     def of(cls, values: np.ndarray, groups: np.ndarray) -> Self | None:
-        known = (groups >= 0) & ~np.isnan(values)
-        groups, values = groups[known], values[known]
-        shared = np.bincount(groups)[groups] > 1
-        groups, values = groups[shared], values[shared]
+        if not (known := (groups >= 0) & ~np.isnan(values)).all():
+            groups, values = groups[known], values[known]
         sizes = np.bincount(groups)
+        if (sizes == 1).any():
+            return cls.of(values, np.where(sizes[groups] > 1, groups, -1))
         if (sizes > 0).sum() < 3 or not np.ptp(values):
             return None
         z = (values - values.mean()) / values.std()
-        return cls(sizes[sizes > 0], np.bincount(groups, z)[sizes > 0] / sizes[sizes > 0], (z**4).mean())
+        return cls(
+            sizes[sizes > 0], np.bincount(groups, z)[sizes > 0] / sizes[sizes > 0], (z * z * z * z).mean()
+        )
 
     @property
     def between(self) -> float:
@@ -104,7 +107,10 @@ class Spread:
 
 def alike_within(key: Column, witnesses: dict[str, np.ndarray]) -> list[str]:
     """The witnesses that differ between the key's groups, along no curve."""
-    spreads = ((name, Spread.of(values, key.codes)) for name, values in witnesses.items() if name != key.name)
+    last = max(np.searchsorted(key.counts.cumsum(), ENOUGH_PEOPLE) + 1, ENOUGH_GROUPS)
+    rows = np.flatnonzero((key.codes >= 0) & (key.codes < last))
+    groups = key.codes[rows].astype(int)
+    spreads = ((name, Spread.of(each[rows], groups)) for name, each in witnesses.items() if name != key.name)
     return [name for name, spread in spreads if spread and (spread.differs if key.is_text else spread.jumps)]
 
 

@@ -44,8 +44,13 @@ def _is_worded(column: Column) -> bool:
 
 
 def is_large(column: Column) -> bool:
-    is_centre = design_names.may_name_a_centre(column.name)
+    is_centre = design_names.may_name_a_centre(column.name) and len(column.distinct) <= FEWEST_PLACES
     return is_centre or column.observed >= groupings.LARGE * len(column.distinct)
+
+
+def is_no_person(column: Column) -> bool:
+    """A `hospital_id` may be the number of a patient's record."""
+    return is_named(column) and (is_large(column) or not design_names.may_name_a_centre(column.name))
 
 
 def _may_be_count(column: Column) -> bool:

@@ -109,3 +109,9 @@ def test_ordinary_predictors_that_go_with_everything_do_not_stop(rng, prepare):
         points=level, job=jobs[level // 2], family=np.minimum(rng.geometric(0.3, PEOPLE), 14)
     )
     assert not doubts(prepare(frame))
+
+
+def test_a_hospital_number_may_be_a_patients(rng, refusal):
+    frame = people(rng)[:400].assign(hospital_id=np.arange(400) + 5000)
+    message = refusal(pd.concat([frame.assign(visit=visit) for visit in (1, 2, 3)]))
+    assert "`cluster: hospital_id`" in message and "column: visit" in message
