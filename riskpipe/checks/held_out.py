@@ -1,6 +1,7 @@
 """Performance on held-out people, with the whole procedure repeated inside each fold."""
 
 from collections import defaultdict
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -19,6 +20,13 @@ def fit_fold(dataset: Dataset, held: np.ndarray, settings: MethodSettings, runne
     return procedure.fit(dataset.take(~held), settings, runner)
 
 
+def predict_for(fit: procedure.Fit, people: Dataset, rng: np.random.Generator) -> Predictions:
+    """From their predictors, entry and strata, never their outcomes."""
+    ranking = fit.ranking and replace(fit.ranking, asked_strata=people.sampling.strata)
+    predictions = replace(fit, ranking=ranking).predict((people.values, people.response.start), rng)
+    return predictions | {BASE_RATE: np.full(len(people), fit.dataset.response.base_rate)}
+
+
 def evaluate(dataset: Dataset, settings: MethodSettings, runner: Runner) -> dict[str, pd.DataFrame]:
     if settings.evaluation.folds == 0:
         return {"performance": pd.DataFrame(columns=["model", "auc", "brier"])}
@@ -27,14 +35,12 @@ def evaluate(dataset: Dataset, settings: MethodSettings, runner: Runner) -> dict
     def predict(k: int) -> dict[str, np.ndarray]:
         inside = runner.under(f"fold {k}")
         fit = fit_fold(dataset, fold == k, settings, inside)
-        people = dataset.values[fold == k], dataset.response.start[fold == k]
-        (predictions,) = inside.map("prediction", procedure.Fit.predict, fit, [people])
-        return predictions | {BASE_RATE: np.full((fold == k).sum(), fit.dataset.response.base_rate)}
+        return inside.map("prediction", predict_for, fit, [dataset.take(fold == k)])[0]
 
     parts = runner.together(*(partial(predict, k) for k in range(fold.max() + 1)))
     back = np.argsort(np.argsort(fold, kind="stable"))
     predictions = {name: np.concatenate([part[name] for part in parts])[back] for name in parts[0]}
-    return performance(dataset.response, predictions, fold, not dataset.sampling.case_control)
+    return performance(dataset.response, predictions, fold, dataset.sampling.has_risks)
 
 
 def performance(

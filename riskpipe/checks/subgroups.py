@@ -15,11 +15,13 @@ from riskpipe.dataset import Cohort, Dataset
 from riskpipe.method import procedure
 from riskpipe.method.findings import PLAIN, conclude
 from riskpipe.method.model.encoding import encode
+from riskpipe.method.model.fitting import FittedModel, Model, PooledModel
 from riskpipe.method.model.shapes import TREND_SHARE
 from riskpipe.method.model.terms import Term
 from riskpipe.method.procedure import Claims
 from riskpipe.results.schema import tidy
 from riskpipe.runner import Runner, batches
+from riskpipe.stats.clustered import Clustered
 from riskpipe.stats.contingency import benjamini_hochberg
 from riskpipe.stats.heterogeneity import heterogeneity
 from riskpipe.study.method import MethodSettings
@@ -85,6 +87,10 @@ def subgroup_tables(cohort: Cohort, whole: Claims, settings: MethodSettings, run
 def _obstacle(dataset: Dataset) -> str:
     if dataset.response.shortfall:
         return dataset.response.shortfall
+    if dataset.sampling.strata is not None and (
+        shortfall := dataset.response.take(dataset.response.informative).shortfall
+    ):
+        return f"{shortfall} in strata where the outcome varies"
     encoding = encode(dataset)
     if not can_carry(dataset, encoding.usual(dataset.having("adjusted for", "prespecified"))):
         return "too few people for `adjust_for`"
@@ -157,10 +163,28 @@ def _differ(shared: tuple[Claims, list[Claims]], terms: Sequence[Term], _: np.ra
     for term in terms:
         models = [group.search.modeller.fit(_model(term, group, whole)) for group in groups]
         estimates = np.array([model.estimates(term) for model in models])
-        p_values.append(
-            heterogeneity(estimates, np.array([model.intervals(term, TAIL) for model in models]), TAIL)
-        )
+        limits = np.array([model.intervals(term, TAIL) for model in models])
+        shares_clusters = whole.search.modeller.dataset.sampling.clusters is not None
+        correlations = _correlations(models, term) if shares_clusters else None
+        p_values.append(heterogeneity(estimates, limits, TAIL, correlations))
     return np.array(p_values)
+
+
+def _correlations(models: Sequence[FittedModel], term: Term) -> np.ndarray:
+    """Levels × groups × groups, of the estimates, from the clusters that groups share.
+
+    Sharing strata leaves groups independent, since each compares its own people within them.
+    """
+    pulls = []
+    for fitted in models:
+        model = fitted.models[0] if isinstance(fitted, PooledModel) else fitted
+        assert isinstance(model, Model)
+        regression = model.regression
+        assert isinstance(regression, Clustered)
+        influence = np.nan_to_num(regression.inner.covariance)[model.columns(term)] @ regression.parts.scores
+        deviations = regression.units.deviations(influence)
+        pulls.append(deviations / np.maximum(np.linalg.norm(deviations, axis=0), 1e-300))
+    return np.einsum("gul,hul->lgh", pulls, pulls)
 
 
 def _side_by_side(

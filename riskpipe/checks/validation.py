@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskpipe.checks.held_out import BASE_RATE, performance
+from riskpipe.checks.held_out import performance, predict_for
 from riskpipe.checks.refitting import Refit, agreement, by_model, can_carry, refit
 from riskpipe.data import load_like
 from riskpipe.dataset import Cohort, Dataset
@@ -47,9 +47,8 @@ def validation_tables(
     fit: Fit, findings: Findings, second: Cohort, runner: Runner
 ) -> dict[str, pd.DataFrame]:
     dataset, runner = second.dataset, runner.under("validation")
-    (predictions,) = runner.map("validation", Fit.predict, fit, [(dataset.values, dataset.response.start)])
-    predictions[BASE_RATE] = np.full(len(dataset), fit.dataset.response.base_rate)
-    risks = not dataset.sampling.case_control
+    (predictions,) = runner.map("validation", predict_for, fit, [dataset])
+    risks = dataset.sampling.has_risks
     tables = performance(dataset.response, predictions, np.zeros(len(dataset), int), risks)
     if risks:
         tables["performance"]["mean_observed"] = dataset.response.base_rate

@@ -12,9 +12,10 @@ from riskpipe.designs.response import Effect, Response, Wording
 from riskpipe.stats.conditional import Conditional, MatchedSets
 from riskpipe.stats.contingency import count_test
 from riskpipe.stats.firth import Firth, corrected_intercept
-from riskpipe.stats.losses import Logistic
-from riskpipe.stats.metrics import Z95, auc_with_error
+from riskpipe.stats.losses import Logistic, Loss, Poisson
+from riskpipe.stats.metrics import Z95, auc_with_error, auc_with_influence, standing
 from riskpipe.stats.power import detectable_odds_ratio
+from riskpipe.stats.redrawing import shared_chances
 from riskpipe.stats.regression import Regression
 from riskpipe.stats.wald import Wald
 
@@ -60,6 +61,18 @@ class Binary(Response):
     def _matched(self) -> MatchedSets | None:
         return None if self.sampling.strata is None else MatchedSets(self.y, self.sampling.strata)
 
+    @cached_property
+    def _target(self) -> tuple[np.ndarray, np.ndarray]:
+        """Within strata, events over those that the stratum expects of anyone."""
+        if (strata := self.sampling.strata) is None:
+            return self.y, self.weights
+        expected = (np.bincount(strata, self.y) / np.bincount(strata))[strata]
+        return self.y / np.where(self.cases, expected, 1), expected * self.informative
+
+    @property
+    def target_loss(self) -> Loss:
+        return self.loss if self.sampling.strata is None else Poisson()
+
     def _fit(self, x: np.ndarray, penalised: bool) -> Regression:
         if self._matched:
             fit = Conditional.fit(x, self._matched, penalised)
@@ -103,21 +116,37 @@ class Binary(Response):
         return 0.5, "the square root of the odds ratio, since the outcome is common"
 
     def offset_from(self, sample: Self) -> float:
+        if sample.in_cohort or self.sampling.strata is not None:
+            return 0.0
         return float(special.logit(self.base_rate) - special.logit(sample.base_rate))
 
-    def redrawn(self, eta: np.ndarray, rng: np.random.Generator) -> Self:
+    def redrawn(self, eta: np.ndarray, rng: np.random.Generator, cluster_variance: float = 0.0) -> Self:
         """From a logistic model whose intercept is set by the number of events."""
-        y = np.zeros(len(self))
-        y[np.argsort(eta + rng.logistic(size=len(y)))[-int(self.y.sum()) :]] = 1
-        return replace(self, y=y)
+        if self._matched:
+            y = self._matched.drawn(self._with_cluster_effects(eta, cluster_variance, rng), rng)
+            return replace(self, y=y)
+        y, risk = np.zeros(len(self)), self.y.mean()
+        if (clusters := self.sampling.clusters) is None:
+            noise = rng.logistic(size=len(y))
+        else:
+            noise = special.logit(shared_chances(clusters, risk, cluster_variance * risk * (1 - risk), rng))
+        y[np.argsort(eta + noise)[-int(self.y.sum()) :]] = 1
+        return replace(self, y=y, sampling=self._sampled_with(y))
 
     def accuracy(self, prediction: np.ndarray, fold: np.ndarray, risks: bool) -> dict[str, float]:
-        area, error = auc_with_error(self.y, prediction, fold)
-        half = Z95 * error / max(area * (1 - area), 1e-12)  # on the logit scale, to stay within 0 and 1
+        if self.sampling.is_plain:
+            area, error = auc_with_error(self.y, prediction, fold)
+            margin = Z95 * error
+        else:
+            area, influence = auc_with_influence(
+                self.y, prediction, self.sampling.compared(fold), self.weights
+            )
+            margin = self._margin(influence)
+        half = margin / max(area * (1 - area), 1e-12)  # on the logit scale, to stay within 0 and 1
         low, high = special.expit(special.logit(area) + np.array([-half, half]))
         row = {"auc": area, "auc_low": low, "auc_high": high}
         if risks:
-            row |= {"brier": np.mean((self.y - prediction) ** 2)} | self._calibration(prediction, fold)
+            row |= {"brier": self._mean((self.y - prediction) ** 2)} | self._calibration(prediction, fold)
         return row
 
     def curves(self, prediction: np.ndarray, fold: np.ndarray, risks: bool) -> dict[str, pd.DataFrame]:
@@ -125,18 +154,30 @@ class Binary(Response):
 
         if not risks:
             return {"roc": self._roc(prediction, fold)}
-        groups = pd.DataFrame({"predicted": prediction, "observed": self.y}).groupby(
-            self._risk_groups(prediction)
-        )
-        table = groups.mean().assign(people=groups.size(), events=groups["observed"].sum().astype(int))
-        table["low"], table["high"] = proportion_confint(table.events, table.people, method="wilson")
+        if self.sampling.is_plain:
+            groups = pd.DataFrame({"predicted": prediction, "observed": self.y}).groupby(
+                self._risk_groups(prediction)
+            )
+            table = groups.mean().assign(people=groups.size(), events=groups["observed"].sum().astype(int))
+            events, worth = table.events, table.people
+        else:  # Wilson's interval, for the independent people who would give the same margin
+            table = self._weighted_groups(prediction)
+            worth = table.observed * (1 - table.observed) * (Z95 / table.pop("margin")) ** 2
+            worth = np.fmin(worth.where(worth > 0), table.pop("kish"))
+            events = table.observed * worth
+        table["low"], table["high"] = proportion_confint(events, worth, method="wilson")
         return {"roc": self._roc(prediction, fold), "calibration": table}
 
     def _roc(self, prediction: np.ndarray, fold: np.ndarray) -> pd.DataFrame:
-        """On a fixed grid, so that no point is a person. Like the AUC, it compares people within a fold."""
+        """On a fixed grid, so that no point is a person. It compares the same people as the AUC."""
         grid, found = np.linspace(0, 1, ROC_POINTS), np.zeros(ROC_POINTS)
+        below, up_to = standing(prediction, self.sampling.compared(fold), self.weights * ~self.cases)
+        compared = self.cases & ~np.isnan(below)
         for k in np.unique(fold):
-            ill, well = prediction[(fold == k) & self.cases], np.sort(prediction[(fold == k) & ~self.cases])
-            first, last = (1 - np.searchsorted(well, ill, side) / len(well) for side in ("right", "left"))
-            found += np.clip((grid[:, None] - first + 1e-12) / (last - first + 1e-12), 0, 1).sum(axis=1)
-        return pd.DataFrame({"false_positive_rate": grid, "sensitivity": found / self.y.sum()})
+            ill = compared & (fold == k)
+            first, last = 1 - up_to[ill], 1 - below[ill]
+            passed = np.clip((grid[:, None] - first + 1e-12) / (last - first + 1e-12), 0, 1)
+            found += (passed * self.weights[ill]).sum(axis=1)
+        return pd.DataFrame(
+            {"false_positive_rate": grid, "sensitivity": found / self.weights[compared].sum()}
+        )

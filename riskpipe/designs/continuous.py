@@ -1,6 +1,7 @@
 """A measured outcome: least squares with robust tests, and differences in means."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -46,6 +47,10 @@ class Continuous(Response):
         predicted="mean",
         limitation="follow-up time was not modelled",
     )
+
+    @cached_property
+    def _target(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._within(self.y[None])[0], self.weights
 
     def _fit(self, x: np.ndarray, penalised: bool) -> Regression:
         strata = self.sampling.strata
@@ -93,22 +98,44 @@ class Continuous(Response):
         return detectable_difference(len(self), alpha, exposed) * self.y.std(ddof=1)
 
     def as_risk_ratio(self, case_control: bool) -> tuple[float, str]:
-        return 0.91 / self.y.std(ddof=1), "exp(0.91 × the difference in standard deviations of the outcome)"
+        spread = self.y.std(ddof=1)
+        if self.sampling.weights is not None:
+            spread = np.sqrt(np.cov(self.y, aweights=self.weights))
+        return 0.91 / spread, "exp(0.91 × the difference in standard deviations of the outcome)"
 
     def accuracy(self, prediction: np.ndarray, fold: np.ndarray, risks: bool) -> dict[str, float]:
-        squares = (self.y - prediction) ** 2
-        margin = Z95 * squares.std(ddof=1) / np.sqrt(len(squares))
-        rmse, low, high = np.sqrt(np.maximum(squares.mean() + np.array([0, -margin, margin]), 0))
-        row = {"rmse": rmse, "rmse_low": low, "rmse_high": high, "r2": 1 - squares.mean() / self.y.var()}
+        if self.sampling.is_plain:
+            squares = (self.y - prediction) ** 2
+            mean, margin = squares.mean(), Z95 * squares.std(ddof=1) / np.sqrt(len(squares))
+            variance = self.y.var()
+        else:
+            mean, margin = self._squared_error(prediction, fold)
+            variance = self._squared_error(np.full(len(self), self.base_rate), fold)[0]
+        rmse, low, high = np.sqrt(np.maximum(mean + np.array([0, -margin, margin]), 0))
+        row = {"rmse": rmse, "rmse_low": low, "rmse_high": high, "r2": 1 - mean / variance}
         return row | (self._calibration(prediction, fold) if risks else {})
 
+    def _squared_error(self, prediction: np.ndarray, fold: np.ndarray) -> tuple[float, float]:
+        """Its mean and margin. A stratum's own level is not predicted, and costs it one person."""
+        error = self.y - prediction
+        if self.sampling.strata is None:
+            return self._mean_and_margin(error**2, self.weights)
+        group = self.sampling.compared(fold)
+        error, free = (
+            error - group_means(error[None], group, self.weights)[0],
+            1 - 1 / np.bincount(group)[group],
+        )
+        return self._mean_and_margin(error**2 / np.maximum(free, 0.5), free)
+
     def curves(self, prediction: np.ndarray, fold: np.ndarray, risks: bool) -> dict[str, pd.DataFrame]:
-        groups = pd.DataFrame({"predicted": prediction, "observed": self.y}).groupby(
-            self._risk_groups(prediction)
-        )
-        table, half = groups.mean().assign(people=groups.size()), Z95 * groups["observed"].sem()
-        return (
-            {"calibration": table.assign(low=table.observed - half, high=table.observed + half)}
-            if risks
-            else {}
-        )
+        if not risks:
+            return {}
+        if self.sampling.is_plain:
+            groups = pd.DataFrame({"predicted": prediction, "observed": self.y}).groupby(
+                self._risk_groups(prediction)
+            )
+            table, half = groups.mean().assign(people=groups.size()), Z95 * groups["observed"].sem()
+        else:
+            table = self._weighted_groups(prediction).drop(columns="kish")
+            half = table.pop("margin")
+        return {"calibration": table.assign(low=table.observed - half, high=table.observed + half)}

@@ -8,13 +8,15 @@ from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
+from riskpipe.designs.blocks import Blocks
 from riskpipe.designs.sampling import Sampling
-from riskpipe.stats.clustered import Clustered, Parts
+from riskpipe.stats.clustered import Clustered, Parts, Units
 from riskpipe.stats.contingency import trend
 from riskpipe.stats.groups import group_means
 from riskpipe.stats.losses import Loss
-from riskpipe.stats.metrics import placements
+from riskpipe.stats.metrics import Z95, placements
 from riskpipe.stats.regression import Regression
 
 MIN_EVENTS, MIN_PEOPLE = 5, 20
@@ -83,6 +85,7 @@ class Response(ABC):
     y: np.ndarray  # floats with no gaps
     outcome: Outcome
     sampling: Sampling = field(default=Sampling(), kw_only=True)
+    in_cohort: tuple[np.ndarray, np.ndarray] | None = field(default=None, kw_only=True)  # a sample's `target`
 
     kind: ClassVar[str]
     effect: ClassVar[Effect]
@@ -97,11 +100,23 @@ class Response(ABC):
         return len(self.y)
 
     def take(self, rows: np.ndarray) -> Self:
-        return replace(self, y=self.y[rows], sampling=self.sampling.take(rows))
+        in_cohort = self.in_cohort and (self.in_cohort[0][rows], self.in_cohort[1][rows])
+        return replace(self, y=self.y[rows], sampling=self.sampling.take(rows), in_cohort=in_cohort)
 
     def sample(self, rows: np.ndarray) -> Self:
-        """People drawn by class, from whom the LASSO and the trees learn about everyone."""
-        return self.take(rows)
+        """The people of `Sampling.thinned`, from whom the LASSO and the trees learn about everyone.
+
+        Each counts for those whom they stand for, unless an intercept or the strata make up for the draw.
+        """
+        if not self.is_censored and (self.sampling.units is None or self.sampling.strata is not None):
+            return self.take(rows)
+        (value, weight), stands_for = self.target, self.blocks.loosened.stands_for(rows)
+        stands_for /= 1 if self.is_censored else stands_for.min()
+        return replace(self.take(rows), in_cohort=(value[rows], weight[rows] * stands_for))
+
+    @cached_property
+    def blocks(self) -> Blocks:
+        return Blocks.in_design(self)
 
     @property
     def columns(self) -> list[np.ndarray]:
@@ -115,8 +130,19 @@ class Response(ABC):
 
     @property
     def target(self) -> tuple[np.ndarray, np.ndarray]:
-        """What `loss` compares each person's prediction with, and the weight of that comparison."""
-        return self.y, np.ones(len(self))
+        """What `target_loss` compares each person's prediction with, and the weight of that comparison.
+
+        It has the same weighted mean in every stratum.
+        """
+        return self.in_cohort or self._target
+
+    @cached_property
+    def _target(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.y, self.weights
+
+    @property
+    def target_loss(self) -> Loss:
+        return self.loss
 
     @property
     def start(self) -> np.ndarray:
@@ -286,9 +312,29 @@ class Response(ABC):
     def log_risk_ratio(self, coefficients: np.ndarray, case_control: bool) -> np.ndarray:
         return coefficients * self.as_risk_ratio(case_control)[0]
 
-    def redrawn(self, eta: np.ndarray, rng: np.random.Generator) -> Self:
-        """As many events, among the same people, from this linear predictor. Only where there are `cases`."""
+    def redrawn(self, eta: np.ndarray, rng: np.random.Generator, cluster_variance: float = 0.0) -> Self:
+        """As many events in each stratum, among the same people, from this linear predictor.
+
+        Only where there are `cases`. `cluster_variance` is that of `Clustered.effects`.
+        """
         raise NotImplementedError
+
+    def _with_cluster_effects(self, eta: np.ndarray, variance: float, rng: np.random.Generator) -> np.ndarray:
+        if (clusters := self.sampling.clusters) is None:
+            return eta
+        return eta + rng.normal(0, np.sqrt(variance), clusters.max() + 1)[clusters]
+
+    @property
+    def _oversampling(self) -> float:
+        """How many times likelier a case was to be sampled than anyone else."""
+        ill = self.y == 1
+        return 1.0 if ill.all() else float(self.weights[~ill].mean() / self.weights[ill].mean())
+
+    def _sampled_with(self, cases: np.ndarray) -> Sampling:
+        """The design, had these been the cases: what a weight owes to the outcome goes with the outcome."""
+        if self.sampling.weights is None:
+            return self.sampling
+        return replace(self.sampling, weights=self.sampling.weights * self._oversampling ** (self.y - cases))
 
     def forecast(self, eta: np.ndarray) -> Forecast:
         """For a model that gives these people this linear predictor."""
@@ -319,7 +365,43 @@ class Response(ABC):
                 self.regress(np.array([np.ones(len(eta)), (eta - eta.mean()) / eta.std()])).beta[1]
                 / eta.std()
             )
-        return {"mean_predicted": prediction.mean(), "calibration_slope": slope}
+        return {"mean_predicted": self._mean(prediction), "calibration_slope": slope}
+
+    def _mean(self, values: np.ndarray) -> float:
+        return float(np.average(values, weights=self.weights))
+
+    @cached_property
+    def _independent(self) -> Units:
+        """The units of a held-out measure's variance."""
+        if self.sampling.units and self.sampling.strata is None:
+            return self.sampling.units
+        return Units(self.blocks.of, np.zeros(len(self.blocks.size), int))
+
+    @property
+    def _quantile(self) -> float:
+        """The standard errors in half of a 95% interval."""
+        return Z95 if self.sampling.is_plain else special.stdtrit(max(self._independent.df, 1), 0.975)
+
+    def _margin(self, influence: np.ndarray) -> float:
+        """Half of the design-based 95% interval of a measure to which each person adds this."""
+        return float(self._quantile * np.linalg.norm(self._independent.deviations(influence[None])))
+
+    def _mean_and_margin(self, values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+        mean = float(np.average(values, weights=weights))
+        return mean, self._margin(weights * (values - mean) / weights.sum())
+
+    def _weighted_groups(self, prediction: np.ndarray) -> pd.DataFrame:
+        """A calibration plot's points. Each group is a domain, and is worth `kish` people of equal weight."""
+        groups, rows = self._risk_groups(prediction), []
+        for group in np.unique(groups):
+            weights = self.weights * (groups == group)
+            observed, margin = self._mean_and_margin(self.y, weights)
+            rows.append(
+                {"predicted": np.average(prediction, weights=weights), "observed": observed}
+                | self.counts(groups == group)
+                | {"margin": margin, "kish": weights.sum() ** 2 / (weights @ weights)}
+            )
+        return pd.DataFrame(rows)
 
     def _risk_groups(self, prediction: np.ndarray) -> np.ndarray:
         count = int(np.clip(self.information // 10, 2, MOST_RISK_GROUPS))

@@ -1,4 +1,4 @@
-"""How people came to be in the study, which decides who is compared, the variance, and what a fold draws."""
+"""How people came to be in the study, which decides who is compared, and the variance."""
 
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
@@ -71,31 +71,30 @@ class Sampling:
             return f"fewer than {FEWEST_CLUSTERS} clusters{beyond}"
         return ""
 
+    @property
+    def has_risks(self) -> bool:
+        return not self.case_control and self.strata is None
+
+    @property
+    def clusters(self) -> np.ndarray | None:
+        """Each person's, where any are shared."""
+        return None if self.units is None or self.units.are_people else self.units.of
+
+    @property
+    def features(self) -> set[str]:
+        """As a study file names them."""
+        present = {"strata": self.strata, "cluster": self.clusters, "weights": self.weights}
+        return {name for name, values in present.items() if values is not None}
+
+    def compared(self, fold: np.ndarray) -> np.ndarray:
+        """The groups within which held-out people are compared."""
+        return fold if self.strata is None else _codes(self.strata * len(fold) + fold)
+
     def folds(self, response: "Response", count: int, rng: np.random.Generator) -> np.ndarray:
-        """Each person's fold. With fewer events than `count`, there are fewer folds."""
-        fold = np.empty(len(response), int)
-        shuffled = np.concatenate([rng.permutation(rows) for rows in response.classes])
-        fold[shuffled] = np.arange(len(response)) % min(count, response.information)
-        return fold
-
-    def bootstrap(self, response: "Response", rng: np.random.Generator) -> np.ndarray:
-        """How often each person is drawn."""
-        drawn = np.concatenate([rows[rng.integers(len(rows), size=len(rows))] for rows in response.classes])
-        return np.bincount(drawn, minlength=len(response))
-
-    def subsample(self, response: "Response", share: float, rng: np.random.Generator) -> np.ndarray:
-        """The rows of this share of each class."""
-        drawn = [
-            rng.choice(rows, int(np.ceil(share * len(rows))), replace=False) for rows in response.classes
-        ]
-        return np.sort(np.concatenate(drawn))
+        return response.blocks.folds(response, count, rng)
 
     def thinned(self, response: "Response", most: int, rng: np.random.Generator) -> np.ndarray:
-        """The rows of at most `most` people, with as many of the rarer class as fit in half of that."""
-        *rarer, common = response.classes
-        kept = [rng.permutation(rows)[: most // 2] for rows in rarer]
-        kept.append(rng.permutation(common)[: most - sum(map(len, kept))])
-        return np.sort(np.concatenate(kept))
+        return response.blocks.loosened.thinned(most, rng)
 
 
 def _codes(values: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from riskpipe.stats.cox import Cox
 from riskpipe.stats.losses import Poisson
 from riskpipe.stats.metrics import Z95
 from riskpipe.stats.power import detectable_hazard_ratio
-from riskpipe.stats.redrawing import event_times, watched_like
+from riskpipe.stats.redrawing import event_times, exits_within_strata, shared_chances, watched_like
 from riskpipe.stats.regression import Regression
 from riskpipe.stats.risk_sets import RiskSets, centred
 from riskpipe.stats.survival import concordance, cumulative_incidence, log_rank, log_rank_trend, nelson_aalen
@@ -51,7 +51,6 @@ class Survival(Response):
     entry: np.ndarray  # zeros without late entry
     competing: np.ndarray
     clock: Clock
-    in_cohort: tuple[np.ndarray, np.ndarray] | None = None  # the `target` of a sample
 
     kind, loss, information_a_variable = "time to event", Poisson(), 5
     is_censored = True
@@ -120,12 +119,6 @@ class Survival(Response):
             in_cohort=self.in_cohort and (self.in_cohort[0][rows], self.in_cohort[1][rows]),
         )
 
-    def sample(self, rows: np.ndarray) -> Self:
-        """Each person's time at risk counts for that of the others whom they stand for."""
-        (rate, expected), cases = self.target, self.cases[rows] * 1
-        stands_for = np.bincount(self.cases)[cases] / np.bincount(cases)[cases]
-        return replace(self.take(rows), in_cohort=(rate[rows], expected[rows] * stands_for))
-
     @property
     def columns(self) -> list[np.ndarray]:
         return [self.y, self.time, self.entry, 1.0 * self.competing]
@@ -137,12 +130,10 @@ class Survival(Response):
         return [nelson_aalen(self.sets), self.entry, *competing]
 
     @cached_property
-    def target(self) -> tuple[np.ndarray, np.ndarray]:
+    def _target(self) -> tuple[np.ndarray, np.ndarray]:
         """Events over those expected of anyone. Poisson's loss is then Cox's, with a fixed baseline."""
-        if self.in_cohort:
-            return self.in_cohort
         expected = nelson_aalen(self.sets)
-        return np.divide(self.y, expected, out=np.zeros(len(self)), where=self.cases), expected
+        return np.divide(self.y, expected, out=np.zeros(len(self)), where=self.cases), self.weights * expected
 
     @property
     def start(self) -> np.ndarray:
@@ -206,7 +197,7 @@ class Survival(Response):
 
     @property
     def _is_common(self) -> bool:
-        return bool(np.fmax(self.y.mean(), self.base_rate) >= COMMON)
+        return bool(np.fmax(self._mean(self.y), self.base_rate) >= COMMON)
 
     def as_risk_ratio(self, case_control: bool) -> tuple[float, str]:
         """For a common outcome, the factor is the slope of `log_risk_ratio` at no effect."""
@@ -220,19 +211,42 @@ class Survival(Response):
         root = np.exp(np.clip(coefficients, -600, 600) / 2)
         return np.log(np.expm1(-np.log(2) * root) / np.expm1(-np.log(2) / root))
 
-    def redrawn(self, eta: np.ndarray, rng: np.random.Generator) -> Self:
-        """Each person keeps their entry, and their censoring or competing event."""
+    def redrawn(self, eta: np.ndarray, rng: np.random.Generator, cluster_variance: float = 0.0) -> Self:
+        """Each person keeps their entry, and their censoring or competing event. With strata, it is the
+        stratum that keeps its exits.
+        """
+        if self.sampling.strata is not None:
+            taken = exits_within_strata(
+                self.sets, self._with_cluster_effects(eta, cluster_variance, rng), rng
+            )
+            return replace(self, y=self.y[taken], time=self.time[taken], competing=self.competing[taken])
         like = watched_like(self.follow_up, self.cases, rng)
         end = np.where(self.cases, np.maximum(self.entry + self.follow_up[like], self.time), self.time)
-        onset = event_times(self.sets, end, eta, rng)
+        if (clusters := self.sampling.clusters) is None:
+            waits = rng.exponential(size=len(self))
+        else:
+            risk = self.y.mean()
+            waits = -np.log(shared_chances(clusters, min(risk, 0.5), cluster_variance * risk, rng))
+        onset = event_times(self.sets, end, eta, waits, self._oversampling)
         cases = np.isfinite(onset)
-        return replace(self, y=1.0 * cases, time=np.fmin(onset, end), competing=self.competing[like] & ~cases)
+        return replace(
+            self,
+            y=1.0 * cases,
+            sampling=self._sampled_with(cases),
+            time=np.fmin(onset, end),
+            competing=self.competing[like] & ~cases,
+        )
 
     @cached_property
     def _competing_sets(self) -> RiskSets:
-        return RiskSets(self.time, self.competing, entry=self.entry)
+        return RiskSets(
+            self.time, self.competing, entry=self.entry, strata=self.sampling.strata, weights=self.weights
+        )
 
     def forecast(self, eta: np.ndarray) -> Forecast:
+        """With strata there is no one baseline, and so the hazard alone."""
+        if self.sampling.strata is not None:
+            return super().forecast(eta)
         eta = self.loss.link(self.loss.mean(eta))  # within the bounds that predictions keep
         return partial(_hazard_and_risk, RiskCurve.fit(self.sets, self._competing_sets, eta, self.horizon))
 
@@ -245,16 +259,32 @@ class Survival(Response):
         if self.follow_up.max() < self.horizon and not (self.cases | self.competing).all():
             return np.nan, np.nan
         found = cumulative_incidence(
-            self.follow_up, self.y, np.array([self.horizon]), competing=self.competing
+            self.follow_up,
+            self.y,
+            np.array([self.horizon]),
+            competing=self.competing,
+            weights=self.weights,
+            cluster=self.sampling.clusters,
         )
         return float(found.risk[0]), float(found.error[0])
+
+    @property
+    def _jackknife_quantile(self) -> float:
+        """The jackknife's variance is a mean over units, which have one degree of freedom fewer."""
+        if self.sampling.is_plain:
+            return Z95
+        units = len(self.blocks.size)
+        return self._quantile * np.sqrt(units / max(units - 1, 1))
 
     def accuracy(self, prediction: np.ndarray, fold: np.ndarray, risks: bool) -> dict[str, float]:
         """Of `forecast`'s hazards and risks, or of a risk alone. People are compared within their fold."""
         hazard, risk = np.atleast_2d(prediction.T)[[0, -1]]
-        within = RiskSets(self.time, self.y, entry=self.entry, strata=fold)
-        c, error = concordance(within, hazard)
-        half = Z95 * error / max(c * (1 - c), 1e-12)  # on the logit scale, to stay within 0 and 1
+        within = RiskSets(
+            self.time, self.y, entry=self.entry, strata=self.sampling.compared(fold), weights=self.weights
+        )
+        c, error = concordance(within, hazard, None if self.blocks.are_people else self.blocks.of)
+        # On the logit scale, to stay within 0 and 1.
+        half = self._jackknife_quantile * error / max(c * (1 - c), 1e-12)
         low, high = special.expit(special.logit(c) + np.array([-half, half]))
         row = {"concordance": c, "concordance_low": low, "concordance_high": high}
         if not risks:
@@ -264,8 +294,11 @@ class Survival(Response):
         varies = slope.estimable[0] and centred(eta[None], fold).std() > 1e-6
         row["calibration_slope"] = slope.beta[0] if varies else np.nan
         if np.isfinite(self.base_rate):
-            weights = censoring_weights(self.follow_up, self.cases | self.competing, self.horizon)
-            row |= {"brier": np.mean(weights * (self._by_horizon - risk) ** 2), "mean_predicted": risk.mean()}
+            weights = censoring_weights(
+                self.follow_up, self.cases | self.competing, self.horizon, self.weights
+            )
+            row["brier"] = self._mean(weights * (self._by_horizon - risk) ** 2)
+            row["mean_predicted"] = self._mean(risk)
         return row
 
     @property
@@ -277,22 +310,20 @@ class Survival(Response):
             return {}
         risk = np.atleast_2d(prediction.T)[-1]
         groups = self._risk_groups(risk)
-        rows = [
-            {"predicted": risk[groups == g].mean()} | self.take(groups == g)._calibration_point()
-            for g in np.unique(groups)
-        ]
+        rows = [self.take(groups == g)._calibration_point(risk[groups == g]) for g in np.unique(groups)]
         return {"calibration": pd.DataFrame(rows).dropna()}
 
-    def _calibration_point(self) -> dict[str, float]:
+    def _calibration_point(self, predicted: np.ndarray) -> dict[str, float]:
         """With Wilson's interval, for the people who would give the same error if none were censored."""
         from statsmodels.stats.proportion import proportion_confint
 
         risk, error = self._observed_risk()
+        error *= self._jackknife_quantile / Z95
         known = (self.cases | self.competing | (self.follow_up >= self.horizon)).sum()
         worth = risk * (1 - risk) / error**2 if error > 1e-12 else max(known, 1)
         low, high = proportion_confint(risk * worth, worth, method="wilson")
         counts = {"people": len(self), "events": int(self._by_horizon.sum())}
-        return {"observed": risk} | counts | {"low": low, "high": high}
+        return {"predicted": self._mean(predicted), "observed": risk} | counts | {"low": low, "high": high}
 
 
 def _hazard_and_risk(curve: RiskCurve, hazard: np.ndarray, entry: np.ndarray | float) -> np.ndarray:

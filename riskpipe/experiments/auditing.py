@@ -11,6 +11,7 @@ from riskpipe.experiments.audit_rates import audit_tables
 from riskpipe.method import findings, procedure
 from riskpipe.method.findings import Estimate
 from riskpipe.method.model.encoding import Encoding, encode
+from riskpipe.method.model.fitting import Model
 from riskpipe.method.model.terms import Groups, Term
 from riskpipe.method.profiles import PROFILES, shortlist_size
 from riskpipe.method.ranking.matrix import Matrix, hot_deck
@@ -19,6 +20,7 @@ from riskpipe.method.ranking.stability import stability
 from riskpipe.method.shortlist import rank
 from riskpipe.notices import UserError
 from riskpipe.runner import Runner
+from riskpipe.stats.clustered import Clustered
 from riskpipe.study import Study
 from riskpipe.study.method import MethodSettings
 
@@ -36,6 +38,7 @@ class AuditSetup:
         np.ndarray
     )  # each person's log odds, or log hazard, from the confounders and prespecified exposures
     block: dict[int, int]  # of each candidate
+    cluster_variance: float = 0.0  # of the effects that clusters share, beyond `baseline`
 
 
 @dataclass(frozen=True)
@@ -76,28 +79,36 @@ def prepare_audit(dataset: Dataset, settings: MethodSettings, runner: Runner) ->
         trees=settings.trees.model_copy(update={"tune": False}),
     )
     block = dict(zip(candidates, blocks.block.tolist(), strict=True))
-    return AuditSetup(dataset, lighter, encoding, dataset.response.loss.link(risk), block)
+    regression = Model.fit(dataset, search.curved(search.forced)).regression
+    return AuditSetup(
+        dataset=dataset,
+        settings=lighter,
+        encoding=encoding,
+        baseline=dataset.response.loss.link(risk),
+        block=block,
+        cluster_variance=regression.effects.variance if isinstance(regression, Clustered) else 0.0,
+    )
 
 
 def plant(setup: AuditSetup, variable: int, odds_ratio: float, rng: np.random.Generator) -> Planted:
     """An effect per standard deviation, or of one group (not the largest) against the rest."""
     term, values = setup.encoding.forms[variable][0], setup.dataset.values
-    complete = hot_deck(values, values, rng)  # the effect acts on people whose value is missing too
+    # The effect acts on people whose value is missing too.
+    complete = hot_deck(values, values, rng, setup.dataset.sampling.strata)
     if not isinstance(term, Groups):
         truth = np.array([np.log(odds_ratio) * term.contrasts[0].factor])
         return Planted(term, truth, np.log(odds_ratio) * term.columns(complete)[0], np.nan)
     codes = term.codes(complete)
     group = rng.choice(np.delete(np.arange(len(term.names)), np.bincount(codes).argmax()))
     effect = np.log(odds_ratio) * (np.arange(len(term.names)) == group)
-    return Planted(
-        term, effect[term.others] - effect[term.reference], effect[codes], float(np.mean(codes == group))
-    )
+    exposed = float(np.average(codes == group, weights=setup.dataset.response.weights))
+    return Planted(term, effect[term.others] - effect[term.reference], effect[codes], exposed)
 
 
 def _trial(setup: AuditSetup, job: tuple[int, float], rng: np.random.Generator) -> list[dict[str, Any]]:
     variable, odds_ratio = job
     planted = plant(setup, variable, odds_ratio, rng)
-    response = setup.dataset.response.redrawn(setup.baseline + planted.log_odds, rng)
+    response = setup.dataset.response.redrawn(setup.baseline + planted.log_odds, rng, setup.cluster_variance)
     dataset, runner = replace(setup.dataset, response=response), Runner.inside(rng)
     rows = []
     for profile in PROFILES:

@@ -41,7 +41,11 @@ def interactions(
     if not pairs:
         return []
     rng, layout = runner.rng("interactions"), ranking.forests.layout
-    x = ranking.tree_matrix(ranking.sample.values[rng.permutation(len(ranking.sample))[:PEOPLE_ASKED]], rng)
+    sample, asked = ranking.sample, rng.permutation(len(ranking.sample))[:PEOPLE_ASKED]
+    if sample.sampling.strata is None:
+        x = ranking.tree_matrix(sample.values[asked], rng, None)
+    else:  # a person's columns depend on their whole stratum
+        x = ranking.tree_matrix(sample.values, rng, sample.sampling.strata)[:, asked]
     shared = (x, layout.owner, [(a.variable, b.variable) for a, b in pairs])
     strength = np.mean(
         runner.map("pairs", _strengths, shared, ranking.forests.models["XGBoost"].ensembles), axis=0

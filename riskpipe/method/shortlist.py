@@ -40,20 +40,25 @@ class Ranking:
     importance: Importance
     block_importance: Importance
     consensus: Consensus
+    asked_strata: np.ndarray | None = None  # of the people for whom it is to predict
 
     @property
     def shortlist(self) -> list[int]:
         return [self.candidates[position] for position in self.consensus.shortlist]
 
-    def tree_matrix(self, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def tree_matrix(
+        self, values: np.ndarray, rng: np.random.Generator, strata: np.ndarray | None
+    ) -> np.ndarray:
+        if strata is None and self.sample.sampling.strata is not None:
+            raise ValueError("Trees that were grown within strata predict only within strata.")
         return self.forests.layout.columns(
-            hot_deck(values, self.sample.values, rng) if self.hides_gaps else values
+            hot_deck(values, self.sample.values, rng, strata) if self.hides_gaps else values, strata
         )
 
     def predict(self, values: np.ndarray, start: np.ndarray, rng: np.random.Generator) -> Predictions:
         """A tree model's prediction is the mean of its tuning folds' models."""
-        loss, x = self.sample.response.loss, self.tree_matrix(values, rng)
-        eta = {"LASSO": self.stability.beta @ self.stability.layout.columns(values)}
+        loss, x = self.sample.response.target_loss, self.tree_matrix(values, rng, self.asked_strata)
+        eta = {"LASSO": self.stability.beta @ self.stability.layout.columns(values, self.asked_strata)}
         for name, model in self.forests.models.items():
             eta[name] = loss.link(np.mean([each.predict(x, loss) for each in model.ensembles], axis=0))
         return {
@@ -74,7 +79,7 @@ def rank(dataset: Dataset, encoding: Encoding, settings: MethodSettings, runner:
     curves = [each[len(each) // 2] for each in vees if each]
     linear = branching = Matrix.of(sample, [*terms, *curves], profile.every_level)
     if profile.fills_gaps:
-        drawn = hot_deck(sample.values, sample.values, runner.rng("hot deck"))
+        drawn = hot_deck(sample.values, sample.values, runner.rng("hot deck"), sample.sampling.strata)
         branching = Matrix.of(replace(sample, values=drawn), terms, profile.every_level)
 
     def trees() -> tuple[Redundancy, Forests, Importance, Importance]:

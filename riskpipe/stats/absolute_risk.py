@@ -62,10 +62,13 @@ class RiskCurve:
         return np.minimum(risk, 1)
 
 
-def censoring_weights(time: np.ndarray, ended: np.ndarray, horizon: float) -> np.ndarray:
+def censoring_weights(
+    time: np.ndarray, ended: np.ndarray, horizon: float, weights: np.ndarray | None = None
+) -> np.ndarray:
     """One over each person's chance of staying until their state at the horizon was known; 0 if they left."""
-    left = ~ended & (time < horizon)
-    moments, leaving = np.unique(time[left], return_counts=True)
-    later = len(time) - np.searchsorted(np.sort(time), moments, "right")
+    left, weights = ~ended & (time < horizon), np.ones(len(time)) if weights is None else weights
+    moments, moment = np.unique(time[left], return_inverse=True)
+    leaving, order = np.bincount(moment, weights[left]), np.argsort(time)
+    later = np.r_[weights[order][::-1].cumsum()[::-1], 0][np.searchsorted(time[order], moments, "right")]
     staying = np.r_[1, np.cumprod(later / (later + leaving))]
     return np.divide(1, staying[np.searchsorted(moments, time)], out=np.zeros(len(time)), where=~left)

@@ -54,6 +54,16 @@ class MatchedSets:
         chance[self.rows] = self.moments(np.asarray(eta, float)[self.rows], np.zeros((len(self.rows), 1)))[2]
         return np.clip(chance, 0, 1)
 
+    def drawn(self, eta: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """New outcomes. A stratum's people are drawn independently until it has its number of cases."""
+        y, risk = self.y.copy(), _tilt(np.asarray(eta, float)[self.rows], self.bounds, self.cases)[1]
+        waiting = np.arange(len(self.rows))
+        while len(waiting):
+            stratum = self.stratum[waiting]
+            y[self.rows[waiting]] = ill = rng.random(len(waiting)) < risk[waiting]
+            waiting = waiting[np.bincount(stratum, ill)[stratum] != self.cases[stratum]]
+        return y
+
 
 @dataclass(frozen=True)
 class ConditionalPoint(WithinPoint):

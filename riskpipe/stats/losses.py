@@ -81,7 +81,7 @@ class Logistic(Loss):
         return 2 * logistic_loss(y, eta)
 
     def merit(self, y: np.ndarray, prediction: np.ndarray, weights: np.ndarray) -> float:
-        return auc(y, prediction)
+        return auc(y, prediction, weights)
 
 
 class Poisson(Loss):
@@ -107,7 +107,8 @@ class Poisson(Loss):
         order, cases = np.argsort(prediction), prediction[y > 0]
         time = np.r_[0, weights[order].cumsum()] / weights.sum()
         below = sum(time[np.searchsorted(prediction[order], cases, side)] for side in ("left", "right"))
-        return float(np.mean(below)) / 2
+        events = (weights * y)[y > 0]
+        return float(np.average(below, weights=(events / events.mean()).round(9))) / 2
 
 
 class Squared(Loss):

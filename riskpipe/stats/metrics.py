@@ -14,8 +14,46 @@ def placements(values: np.ndarray, among: np.ndarray) -> np.ndarray:
     )
 
 
-def auc(y: np.ndarray, score: np.ndarray) -> float:
-    return float(placements(score[y == 1], score[y == 0]).mean())
+def standing(score: np.ndarray, group: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The share of each person's group, by weight, with a lower score; and with one that is no higher.
+
+    NaN in a group with no weight.
+    """
+    place = np.unique(group * len(score) + np.unique(score, return_inverse=True)[1], return_inverse=True)[1]
+    tied, total = np.bincount(place, weights), np.bincount(group, weights)
+    up_to = tied.cumsum()[place] - (total.cumsum() - total)[group]
+    total = np.where(total > 0, total, np.nan)[group]
+    return ((up_to - tied[place]) / total).clip(0, 1), (up_to / total).clip(0, 1)
+
+
+def share_below(values: np.ndarray, among: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """`placements`, among people with weights."""
+    order = np.argsort(among)
+    below = np.r_[0, weights[order].cumsum()]
+    return sum(below[np.searchsorted(among[order], values, side)] for side in ("left", "right")) / (
+        2 * below[-1]
+    )
+
+
+def auc(y: np.ndarray, score: np.ndarray, weights: np.ndarray | None = None) -> float:
+    ill, weights = y == 1, np.ones(len(y)) if weights is None else weights
+    return float(np.average(share_below(score[ill], score[~ill], weights[~ill]), weights=weights[ill]))
+
+
+def auc_with_influence(
+    y: np.ndarray, score: np.ndarray, group: np.ndarray, weights: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The cases' mean standing among their group's non-cases, and how it moves with each log weight."""
+    beats = np.mean(standing(score, group, weights * (1 - y)), axis=0)
+    beaten = 1 - np.mean(standing(score, group, weights * y), axis=0)
+    weights = np.where(np.isnan(beats + beaten), 0, weights)
+    if not weights.any():
+        return np.nan, np.full(len(y), np.nan)
+    beats, beaten = np.nan_to_num([beats, beaten])
+    ill, well, won = (np.bincount(group, weights * each) for each in (y, 1 - y, y * beats))
+    area = won.sum() / ill.sum()
+    of_others = (ill[group] * beaten - won[group]) / np.where(well > 0, well, 1)[group]
+    return float(area), weights * np.where(y == 1, beats - area, of_others) / ill.sum()
 
 
 def auc_with_error(y: np.ndarray, score: np.ndarray, folds: np.ndarray) -> tuple[float, float]:

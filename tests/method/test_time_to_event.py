@@ -231,7 +231,9 @@ def test_the_audit_finds_what_it_plants():
     assert (table.query("odds_ratio == 4").power == 1).all()
 
 
-@pytest.mark.parametrize("method", [name for name, each in SELECTORS.items() if each.allows_censoring])
+@pytest.mark.parametrize(
+    "method", [name for name, each in SELECTORS.items() if "time" not in each.cannot_allow_for]
+)
 def test_selectors_rank_the_cause_first(method):
     dataset = cohort(9, 300, effect=1.2, rate=0.06).keep([0, 1, 2])
     sample = Sample(dataset, encode(dataset), quick(), Runner(1))

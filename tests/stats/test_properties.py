@@ -96,7 +96,7 @@ def test_folds_and_resamples_keep_the_events():
     y, rng = np.repeat([1.0, 0.0], [7, 93]), np.random.default_rng(0)
     response = Binary(y, Outcome("y"))
     assert np.bincount(Sampling().folds(response, 10, rng), y).tolist() == [1] * 7
-    counts = Sampling().bootstrap(response, rng)
+    counts = response.blocks.bootstrap(rng)
     assert (counts @ y, counts.sum()) == (7, 100)
 
 

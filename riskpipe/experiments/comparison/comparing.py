@@ -8,7 +8,7 @@ from riskpipe.checks.subgroups import in_each, split, stacked
 from riskpipe.dataset import Cohort, Dataset
 from riskpipe.designs.response import Response
 from riskpipe.experiments.comparison.agreement import consistency, ensemble, most_consistent
-from riskpipe.experiments.comparison.contenders import FORCED_ALONE, METHODS, chosen, unsuited
+from riskpipe.experiments.comparison.contenders import FORCED_ALONE, METHODS, chosen, unsuited, why_unsuited
 from riskpipe.experiments.comparison.trials import RESAMPLED_SHARE, Trials, resamples, run_trials
 from riskpipe.method.model.encoding import encode
 from riskpipe.method.selectors.sample import top_count
@@ -22,29 +22,32 @@ Tables = dict[str, pd.DataFrame]
 
 def describe_work(settings: MethodSettings, response: Response) -> str:
     left_out = unsuited(chosen(settings.compare.methods), response)
-    compare, titles = without_methods(settings, left_out).compare, [METHODS[name].title for name in left_out]
+    compare, titles = without_unsuited(settings, response).compare, [METHODS[name].title for name in left_out]
+    why = why_unsuited(left_out, response)
     counts = [resamples(compare, method) for method in chosen(compare.methods)]
     fewer = f" ({min(counts):,} for the slow ones)" if min(counts) < max(counts) else ""
     return (
         f"Comparing {len(counts)} methods on everyone, in {compare.folds} folds and on {max(counts):,} "
         f"resamples{fewer}. The time left follows in a few seconds. `compare:` in the study can lower it."
-    ) + (f" Left out, since they cannot allow for censoring: {', '.join(titles)}." if titles else "")
+    ) + (f" Left out, since they cannot allow for {why}: {', '.join(titles)}." if titles else "")
 
 
-def without_methods(settings: MethodSettings, left_out: list[str]) -> MethodSettings:
+def without_unsuited(settings: MethodSettings, response: Response) -> MethodSettings:
+    left_out = unsuited(chosen(settings.compare.methods), response)
     if not left_out:
         return settings
     kept = tuple(name for name in chosen(settings.compare.methods) if name not in left_out)
     if not kept:
         raise UserError(
-            "None of `compare.methods` can allow for censoring. Add one that can, such as `lasso_min`."
+            f"None of `compare.methods` can allow for {why_unsuited(left_out, response)}. "
+            "Add one that can, such as `lasso_min`."
         )
     return settings.changed(compare=settings.compare.model_copy(update={"methods": kept}))
 
 
 def compare_cohort(settings: MethodSettings, cohort: Cohort, runner: Runner) -> Results:
     left_out = unsuited(chosen(settings.compare.methods), cohort.dataset.response)
-    settings = without_methods(settings, left_out)
+    settings = without_unsuited(settings, cohort.dataset.response)
 
     def by_subgroup() -> Tables:
         if not cohort.subgroups:
@@ -67,6 +70,8 @@ def compare_cohort(settings: MethodSettings, cohort: Cohort, runner: Runner) -> 
     }
     if left_out:
         summary["left_out"] = [METHODS[name].title for name in left_out]
+        if not dataset.sampling.is_plain:
+            summary["left_out_for"] = why_unsuited(left_out, dataset.response)
     named = {"compared_variables": pd.DataFrame(labels, columns=["variable", "label"])}
     return Results({"compare": summary}, tables | named | groups)
 
@@ -87,7 +92,7 @@ def compare_methods(everyone: Dataset, settings: MethodSettings, runner: Runner)
     voters = most_consistent(mean_index)
     described = pd.DataFrame([_described(trials, method) for method in methods])
     # A sample of the non-cases says nothing about absolute risk.
-    risks = not (dataset.sampling.case_control or everyone.response.offset_from(dataset.response))
+    risks = dataset.sampling.has_risks and not everyone.response.offset_from(dataset.response)
     return {
         "selection": selection.sort_values("rank", kind="stable")
         .set_index("method")
@@ -101,9 +106,11 @@ def compare_methods(everyone: Dataset, settings: MethodSettings, runner: Runner)
 
 
 def _sampled(everyone: Dataset, most: int, rng: np.random.Generator) -> np.ndarray:
-    """Keeping more of the cases would leave an odds ratio as it is, but distort who is at risk when."""
-    if everyone.response.is_censored:
-        return everyone.sampling.subsample(everyone.response, min(most / len(everyone), 1), rng)
+    """Keeping more of the cases would leave an odds ratio as it is, but distort who is at risk when.
+    So would keeping more of the clusters that have one distort the others in them.
+    """
+    if everyone.response.is_censored or everyone.sampling.clusters is not None:
+        return everyone.response.blocks.loosened.subsample(min(most / len(everyone), 1), rng)
     return everyone.sampling.thinned(everyone.response, most, rng)
 
 

@@ -1,6 +1,6 @@
 """Everything that can be compared: the selectors, and riskpipe's own two profiles."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from riskpipe.method import procedure
 from riskpipe.method.findings import wald_findings
 from riskpipe.method.selectors import SELECTORS, Sample, Selection, Selector
 from riskpipe.method.selectors.naming import misnamed
+from riskpipe.method.selectors.sample import FEATURES
 from riskpipe.method.shortlist import rank, voter_problems
 from riskpipe.runner import Runner
 from riskpipe.study import Study
@@ -56,9 +57,23 @@ def chosen(names: Sequence[str]) -> list[str]:
     return list(names or METHODS)
 
 
+def _features(response: Response) -> set[str]:
+    return response.sampling.features | ({"time"} if response.is_censored else set())
+
+
+def _obstacles(names: Collection[str], features: Collection[str]) -> list[str]:
+    unmet = {each for name in names for each in METHODS[name].cannot_allow_for if each in features}
+    return [words for each, words in FEATURES.items() if each in unmet]
+
+
 def unsuited(names: Sequence[str], response: Response) -> list[str]:
-    """The methods that cannot work with this outcome."""
-    return [n for n in names if response.is_censored and not METHODS[n].allows_censoring]
+    """The methods that cannot work with this outcome or design."""
+    return [name for name in names if _obstacles([name], _features(response))]
+
+
+def why_unsuited(names: Sequence[str], response: Response) -> str:
+    """What they cannot allow for, such as "censoring or clusters"."""
+    return " or ".join(_obstacles(names, _features(response)))
 
 
 def select(name: str, sample: Sample) -> Selection:
@@ -72,10 +87,11 @@ def select(name: str, sample: Sample) -> Selection:
 def method_problems(study: Study) -> list[str]:
     """Unknown or repeated names among the voters and the methods to compare, and voters that cannot work."""
     where = study.at("consensus", "voters")
+    features = [each for each in FEATURES if getattr(study.outcome if each == "time" else study, each)]
     unfit = [
-        f"{where}: `{name}` cannot allow for censoring, so it cannot vote on a time to event. Remove it."
+        f"{where}: `{name}` cannot allow for {' or '.join(unmet)}, so it cannot vote here. Remove it."
         for name in study.consensus.voters
-        if study.outcome.time and name in SELECTORS and not SELECTORS[name].allows_censoring
+        if name in SELECTORS and (unmet := _obstacles([name], features))
     ]
     compared = misnamed(study.at("compare", "methods"), "compare.methods", study.compare.methods, METHODS)
     return voter_problems(study, where) + unfit + compared

@@ -118,7 +118,9 @@ def _run_split(work: _Work, job: _Job, index: int) -> Iterator[tuple[str, Trial]
         dataset = work.completed.take(rows)
     if job.split == "fold" and settings.missing.method == "mice":
         held = complete(given, held, runner.rng("held-out imputation"), settings.missing.sweeps)
-    sample = Sample(dataset, encode(dataset), settings, runner)
+    sample = Sample(
+        dataset, encode(dataset), settings, runner, work.dataset.sampling.take(work.fold == index).strata
+    )
     for name in job.methods:
         selection = select(name, sample)
         selected = np.zeros(len(dataset.variables), bool)
@@ -137,4 +139,4 @@ def _run_split(work: _Work, job: _Job, index: int) -> Iterator[tuple[str, Trial]
 def split_rows(split: Split, dataset: Dataset, training: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     if split != "resample":
         return np.flatnonzero(training | (split == "everyone"))
-    return dataset.sampling.subsample(dataset.response, RESAMPLED_SHARE, rng)
+    return dataset.response.blocks.subsample(RESAMPLED_SHARE, rng)

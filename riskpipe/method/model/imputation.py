@@ -3,6 +3,8 @@
 A number is drawn by linear regression on normal scores. A level is drawn by a sequence of logistic
 regressions: the first level or a later one, then the second or a later one, and so on. The outcome
 is in every equation and is never selected on, so its association is neither lost nor exaggerated.
+So is the design: the weight, and the means of the variable and of the outcome among the other members
+of a person's stratum or cluster.
 """
 
 from dataclasses import dataclass, replace
@@ -13,14 +15,16 @@ from scipy.special import ndtri
 
 from riskpipe.dataset import Dataset, Kind
 from riskpipe.designs.response import Response
+from riskpipe.designs.sampling import Sampling
 from riskpipe.stats.equations import Linear, Logistic, choose_columns, fit_linear, fit_logistic, most_columns
+from riskpipe.stats.groups import totals
 
 MOST_ORDERED_LEVELS = 7  # a longer scale is drawn as a number
 
 
 def impute(dataset: Dataset, rng: np.random.Generator, sweeps: int, use_outcome: bool = True) -> Dataset:
     """One completed dataset. A variable that nobody has a value for keeps its gaps."""
-    chain = _Chain(dataset, use_outcome)
+    chain = _Chain(dataset, use_outcome, _groupings(dataset.sampling))
     chain.run(sweeps, rng)
     return replace(dataset, values=chain.values)
 
@@ -35,7 +39,7 @@ def complete(training: Dataset, new_values: np.ndarray, rng: np.random.Generator
     values = np.array(new_values, float, order="F")
     if not np.isnan(values).any():
         return values
-    chain = _Chain(training, use_outcome=False)
+    chain = _Chain(training, use_outcome=False, groupings=[])
     gaps = chain.gaps_in(values)
     chain.run(sweeps, rng)
     streams = rng.spawn(values.shape[1])  # so that no equation depends on which others are needed
@@ -91,21 +95,43 @@ class _Levels:
 
 
 def _outcome_columns(response: Response) -> list[np.ndarray]:
-    lines = [(each - each.mean())[:, None] / each.std() for each in response.imputed_with if np.ptp(each)]
-    return [_Coding.of(response.y, "numeric").encode(response.y), *lines]
+    """With the weights, which may give the outcome away, and across which its associations may differ."""
+    outcome, also = _Coding.of(response.y, "numeric").encode(response.y), response.imputed_with
+    if response.sampling.weights is not None and np.ptp(weight := np.log(response.sampling.weights)):
+        also = [*also, weight, (weight - weight.mean()) * outcome.sum(axis=1)]
+    return [outcome, *((each - each.mean())[:, None] / each.std() for each in also if np.ptp(each))]
+
+
+def _groupings(sampling: Sampling) -> list[np.ndarray]:
+    layers = sampling.units.stratum[sampling.units.of] if sampling.units else None
+    return [
+        each for each in (sampling.strata, sampling.clusters, layers) if each is not None and np.ptp(each)
+    ]
+
+
+def _others_mean(columns: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """People × columns, which are centred: zero for someone who is alone in their group."""
+    others = np.maximum(np.bincount(group) - 1, 1)[group, None]
+    return (totals(columns.T, group)[group] - columns) / others
 
 
 class _Chain:
     """The current state of one imputation: the filled values, and their coding as predictors."""
 
-    def __init__(self, dataset: Dataset, use_outcome: bool) -> None:
+    def __init__(self, dataset: Dataset, use_outcome: bool, groupings: list[np.ndarray]) -> None:
         self.observed = dataset.values
         self.values = np.array(dataset.values, float, order="F")
         self.codings = [_Coding.of(self.values[:, j], v.kind) for j, v in enumerate(dataset.variables)]
         outcome = _outcome_columns(dataset.response) if use_outcome else []
         ends = np.cumsum([0, *(coding.codes.shape[1] for coding in self.codings)])
         self.spans = [slice(start, end) for start, end in pairwise(ends)]
-        self.X = np.asfortranarray(np.hstack([self.encode(self.values), *outcome], dtype=np.float32))
+        around = [_others_mean(np.hstack(outcome), group) for group in groupings if outcome]
+        # The last columns hold the other members' means of whichever variable is being drawn.
+        room = np.zeros((len(dataset), len(groupings) * np.diff(ends).max(initial=0)))
+        self.X = np.asfortranarray(
+            np.hstack([self.encode(self.values), *outcome, *around, room], dtype=np.float32)
+        )
+        self.groupings, self.room = groupings, self.X.shape[1] - room.shape[1]
         self.squares = self.X**2
         self.outcome = np.arange(self.X.shape[1]) >= ends[-1]
         self.given = self.outcome.copy()  # what every analysis model holds, so every equation should
@@ -134,7 +160,7 @@ class _Chain:
         gaps = self.gaps_in(self.observed)
         for j in gaps:
             self.filled[self.spans[j]] = False
-        for sweep in range(sweeps if len(gaps) > 1 else 1):
+        for sweep in range(sweeps if len(gaps) > 1 or self.groupings else 1):
             for j, rows in gaps.items():
                 span = self.spans[j]
                 self.values[rows, j] = drawn = self.fit(j, rng, choose=sweep < 2).draw(self.X, rows, rng)
@@ -145,13 +171,20 @@ class _Chain:
     def fit(self, j: int, rng: np.random.Generator, choose: bool) -> Linear | _Levels:
         coding, column = self.codings[j], self.observed[:, j]
         rows = np.flatnonzero(~np.isnan(column))
+        if self.groupings:
+            means = np.hstack([_others_mean(self.X[:, self.spans[j]], group) for group in self.groupings])
+            used = slice(self.room, self.room + means.shape[1])
+            self.X[:, used], self.squares[:, used] = means, means**2
+            self.filled[used], self.filled[used.stop :] = True, False
 
         def columns(step: int, rows: np.ndarray, target: np.ndarray) -> np.ndarray:
             if choose:
                 offered = self.filled.copy()
                 offered[self.spans[j]] = False
                 given = self.given & offered
-                forced = np.flatnonzero(given if given.sum() <= most_columns(target) else self.outcome)
+                forced = np.flatnonzero(
+                    given if given.sum() <= most_columns(target) else self.outcome & offered
+                )
                 self.chosen[j, step] = choose_columns(self.X, self.squares, rows, target, forced, offered)
             return self.chosen[j, step]
 

@@ -10,6 +10,7 @@ import numpy as np
 from riskpipe.method.ranking.matrix import Layout, Matrix
 from riskpipe.runner import Runner
 from riskpipe.stats.forest import Binned, Forest, Growth
+from riskpipe.stats.groups import totals
 from riskpipe.stats.trees import Ensemble, boosting
 from riskpipe.study.method import Trees
 
@@ -109,11 +110,16 @@ def importance(
 def _losses(
     shared: tuple[Matrix, list[np.ndarray], int], fit: tuple[Ensemble, np.ndarray], rng: np.random.Generator
 ) -> np.ndarray:
-    """Groupings × (sum, sum of squares) × groups, of the held-out people's rise in deviance."""
+    """Groupings × (sum, sum of squares) × groups, of the held-out people's rise in deviance.
+
+    People who are not independent are summed before they are squared.
+    """
     (matrix, groupings, permutations), (ensemble, held) = shared, fit
     x, y, weights = matrix.x[:, held], matrix.y[held], matrix.weights[held]
     mean = np.average(matrix.y[~held], weights=matrix.weights[~held])
-    donors = np.array([rng.permutation(len(y)) for _ in range(permutations)]).T
+    strata = None if matrix.strata is None else matrix.strata[held]
+    donors = np.array([_donors(len(y), strata, rng) for _ in range(permutations)]).T
+    block = None if matrix.blocks is None else np.unique(matrix.blocks[held], return_inverse=True)[1]
 
     def loss(outcome: np.ndarray, total: np.ndarray) -> np.ndarray:
         if not ensemble.boosted:
@@ -125,11 +131,27 @@ def _losses(
         used = np.setdiff1d(grouping[ensemble.column[ensemble.column >= 0]], [-1])
         group = np.where(np.isin(grouping, used), np.searchsorted(used, grouping), -1)
         step = max(CHANGES_AT_ONCE // (len(used) * permutations or 1), 1)
+        by_block = np.zeros((0 if block is None else block.max() + 1, len(used)))
         for start in range(0, len(y) if len(used) else 0, step):
             people = slice(start, start + step)
-            totals, changes = ensemble.shuffled(x, group, donors, people)
-            before = loss(y[people], totals)[:, None, None]
-            rise = (loss(y[people, None, None], totals[:, None, None] + changes) - before).mean(axis=2)
+            leaves, changes = ensemble.shuffled(x, group, donors, people)
+            before = loss(y[people], leaves)[:, None, None]
+            rise = (loss(y[people, None, None], leaves[:, None, None] + changes) - before).mean(axis=2)
             rise *= weights[people, None]
             total[:, used] += [rise.sum(axis=0), (rise**2).sum(axis=0)]
+            if block is not None:
+                by_block += totals(rise.T, block[people], len(by_block))
+        if block is not None:
+            total[1, used] = (by_block**2).sum(axis=0)
     return sums
+
+
+def _donors(people: int, strata: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
+    """A permutation. Within strata it is a cycle, or half of all pairs would keep their own values."""
+    shuffled = rng.permutation(people)
+    if strata is None:
+        return shuffled
+    order = shuffled[np.argsort(strata[shuffled], kind="stable")]
+    first, end = (np.searchsorted(strata[order], strata[order], side) for side in ("left", "right"))
+    following = np.arange(1, people + 1)
+    return order[np.where(following < end, following, first)][np.argsort(order)]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -40,7 +39,7 @@ def stability(dataset: Dataset, matrix: Matrix, settings: Lasso, runner: Runner)
         lasso, fold, decades, lambda so_far: so_far.least < len(so_far.penalties) - 2, runner
     )
     beta = runner.call("LASSO", _plain_lasso, lasso, penalties[: curve.least + 1])
-    shared = (lasso, partial(dataset.sampling.bootstrap, dataset.response), penalties[curve.least], beta)
+    shared = (lasso, dataset.response.blocks.bootstrap, penalties[curve.least], beta)
     resamples = batches(range(settings.resamples), RESAMPLES_A_TASK)
     frequency, size = (
         sum(runner.map("LASSO resamples", _resample, shared, resamples), np.zeros(1)) / settings.resamples

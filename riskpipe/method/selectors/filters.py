@@ -32,7 +32,11 @@ def one_predictor(sample: Sample, rng: np.random.Generator) -> Selection:
 
     evidence = np.zeros(len(sample.candidates))
     for v, span in enumerate(sample.spans):
-        if _informative(sample, seen := sample.seen(v)):
+        seen = sample.seen(v)
+        if not sample.dataset.sampling.is_plain:
+            columns = np.r_[: len(sample.base), span]
+            evidence[v] = _design_based(sample, columns, seen, [v])[0]
+        elif _informative(sample, seen):
             smaller, beta, _ = without(seen.tobytes())
             x = np.vstack([sample.base, sample.linear.x[span]])
             larger = sample.fit(x, np.r_[beta, np.zeros(sample.widths[v])], seen)[0]
@@ -48,17 +52,41 @@ def full_regression(sample: Sample, rng: np.random.Generator) -> Selection:
     models = Models(sample)
     pool = models.that_fit(everyone, most_columns)
     columns = models.columns(frozenset(pool.tolist()))
-    columns = columns[independent(matrix.x[columns] @ matrix.x[columns].T)]
-    deviance, beta, inverse = sample.fit(matrix.x[columns])
-    scale = sample.loss.scale(deviance, len(matrix.y) - len(columns))
     evidence = np.full(len(everyone), -1.0)
-    for v in pool:
-        if len(own := np.flatnonzero(matrix.owner[columns] == sample.candidates[v])):
-            wald = abs(beta[own] @ np.linalg.solve(inverse[np.ix_(own, own)], beta[own])) / scale
-            evidence[v] = surprise(special.chdtrc(len(own), wald), wald)
+    if sample.dataset.sampling.is_plain:
+        evidence[pool] = _wald(sample, columns, pool.tolist())
+    else:
+        evidence[pool] = _design_based(sample, columns, np.ones(len(matrix.y), bool), pool.tolist())
     return replace(
         ranked(sample, evidence, rng), screened_to=len(pool) if len(pool) < len(everyone) else None
     )
+
+
+def _wald(sample: Sample, columns: np.ndarray, tested: list[int]) -> np.ndarray:
+    matrix, evidence = sample.linear, np.full(len(tested), -1.0)
+    columns = columns[independent(matrix.x[columns] @ matrix.x[columns].T)]
+    deviance, beta, inverse = sample.fit(matrix.x[columns])
+    scale = sample.loss.scale(deviance, len(matrix.y) - len(columns))
+    for at, v in enumerate(tested):
+        if len(own := np.flatnonzero(matrix.owner[columns] == sample.candidates[v])):
+            wald = abs(beta[own] @ np.linalg.solve(inverse[np.ix_(own, own)], beta[own])) / scale
+            evidence[at] = surprise(special.chdtrc(len(own), wald), wald)
+    return evidence
+
+
+def _design_based(sample: Sample, columns: np.ndarray, rows: np.ndarray, tested: list[int]) -> np.ndarray:
+    """The evidence for these candidates, by Wald tests in the study's own regression."""
+    response, evidence = sample.dataset.response.take(rows), np.zeros(len(tested))
+    if not response.varies:
+        return evidence
+    x = sample.linear.x[columns][:, rows]
+    kept = independent(x @ x.T)
+    regression, owner = response.regress(x[kept]).approximate(), sample.linear.owner[columns[kept]]
+    estimable = np.isfinite(np.diag(regression.covariance))
+    for at, v in enumerate(tested):
+        if own := np.flatnonzero((owner == sample.candidates[v]) & estimable).tolist():
+            evidence[at] = surprise(regression.p_value(own), np.abs(regression.beta[own]).max())
+    return evidence
 
 
 def _informative(sample: Sample, seen: np.ndarray) -> bool:

@@ -18,22 +18,22 @@ RIDGE_ALPHA = 1e-3  # ridge has no λ that empties the model, so its grid starts
 
 def lasso_min(sample: Sample, rng: np.random.Generator) -> Selection:
     path = _lasso(sample)
-    return path.selection(path.curve.least)
+    return path.selection(path.curve.least, sample.asked_strata)
 
 
 def lasso_1se(sample: Sample, rng: np.random.Generator) -> Selection:
     path = _lasso(sample)
-    return path.selection(path.curve.within_one_error)
+    return path.selection(path.curve.within_one_error, sample.asked_strata)
 
 
 def elastic_net(sample: Sample, rng: np.random.Generator) -> Selection:
     path = Path.tuned(sample.shrinkable, sample.fold, alpha=0.5)
-    return path.selection(path.curve.within_one_error)
+    return path.selection(path.curve.within_one_error, sample.asked_strata)
 
 
 def scad(sample: Sample, rng: np.random.Generator) -> Selection:
     path = Path.tuned(sample.shrinkable, sample.fold, scad=True)
-    return path.selection(path.curve.least)
+    return path.selection(path.curve.least, sample.asked_strata)
 
 
 def ridge(sample: Sample, rng: np.random.Generator) -> Selection:
@@ -42,7 +42,7 @@ def ridge(sample: Sample, rng: np.random.Generator) -> Selection:
     @lru_cache
     def tuned() -> Selection:
         path = Path.tuned(sample.shrinkable, sample.fold, alpha=0)
-        return path.selection(path.curve.within_one_error)
+        return path.selection(path.curve.within_one_error, sample.asked_strata)
 
     everything = np.ones(len(sample.candidates), bool)
     return Selection(everything, lambda: tuned().evidence(), lambda: tuned().model())
@@ -73,7 +73,7 @@ class Path:
         stretches = np.split(penalties, PENALTIES // PENALTIES_AT_ONCE if alpha else [PENALTIES * 3 // 4])
         return cls(model, cross_validate(model, fold, stretches, is_clearly_past_best, Runner(0)))
 
-    def selection(self, at: int) -> Selection:
+    def selection(self, at: int, asked_strata: np.ndarray | None = None) -> Selection:
         """The selected rank by the spread of their effect, and the rest by how near they are to entering."""
         matrix, problem = self.model.matrix, self.model.problem()
         beta = problem.path(self.curve.penalties[: at + 1])[-1]
@@ -86,4 +86,4 @@ class Path:
             nearness = np.array([pressure[columns].max() for columns in owned]) / self.curve.penalties[at]
             return np.where(selected, 2 + size / (size.max() or 1), np.minimum(nearness, 1.5))
 
-        return Selection(selected, evidence, lambda: linear_prediction(matrix, beta))
+        return Selection(selected, evidence, lambda: linear_prediction(matrix, beta, asked_strata))

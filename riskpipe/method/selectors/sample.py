@@ -19,6 +19,8 @@ from riskpipe.stats.subsets import maximum_likelihood
 from riskpipe.study.method import MethodSettings
 
 TUNING_FOLDS = 10
+# What a selector may have to allow for, as a study file names it and in words.
+FEATURES = {"time": "censoring", "strata": "strata", "cluster": "clusters", "weights": "weights"}
 
 Predict = Callable[[np.ndarray], np.ndarray]  # other people's values -> their risks or expected values
 
@@ -31,6 +33,7 @@ class Sample:
     encoding: Encoding
     settings: MethodSettings
     runner: Runner
+    asked_strata: np.ndarray | None = None  # of the people for whom its models are to predict
 
     @property
     def y(self) -> np.ndarray:
@@ -79,7 +82,12 @@ class Sample:
 
     @cached_property
     def branching(self) -> Matrix:
-        drawn = hot_deck(self.dataset.values, self.dataset.values, self.runner.rng("hot deck"))
+        drawn = hot_deck(
+            self.dataset.values,
+            self.dataset.values,
+            self.runner.rng("hot deck"),
+            self.dataset.sampling.strata,
+        )
         return self._design(replace(self.dataset, values=drawn), every_level=True)
 
     @cached_property
@@ -116,7 +124,7 @@ class Sample:
         beta = np.zeros(len(kept))
         beta[kept] = response.regress(matrix.x[kept]).beta
         beta[0] += response.calibrating_shift(beta @ matrix.x)
-        return linear_prediction(matrix, beta)
+        return linear_prediction(matrix, beta, self.asked_strata)
 
     @cached_property
     def _forced_terms(self) -> tuple[Term, ...]:
@@ -144,7 +152,7 @@ class Selector:
     title: str
     select: Callable[[Sample, np.random.Generator], Selection]
     slow: bool = False  # takes seconds on a typical cohort, and so gets fewer resamples
-    allows_censoring: bool = True  # or else it needs each person's outcome as one known value
+    cannot_allow_for: tuple[str, ...] = ()  # among `FEATURES`
 
 
 def top_count(settings: MethodSettings, candidates: int) -> int:
@@ -161,8 +169,8 @@ def ranked(sample: Sample, evidence: np.ndarray, rng: np.random.Generator) -> Se
     return Selection(selected, lambda: evidence, lambda: sample.regression(selected))
 
 
-def linear_prediction(matrix: Matrix, beta: np.ndarray) -> Predict:
-    return lambda values: matrix.loss.mean(beta @ matrix.layout.columns(values))
+def linear_prediction(matrix: Matrix, beta: np.ndarray, strata: np.ndarray | None) -> Predict:
+    return lambda values: matrix.loss.mean(beta @ matrix.layout.columns(values, strata))
 
 
 def surprise(p: np.ndarray | float, statistic: np.ndarray | float) -> np.ndarray:

@@ -79,7 +79,8 @@ def _unexplained(sample: Sample) -> Matrix:
 
 
 def _matrix(sample: Sample, matrix: Matrix, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    return matrix.layout.columns(hot_deck(values, sample.dataset.values, rng))
+    strata = sample.asked_strata
+    return matrix.layout.columns(hot_deck(values, sample.dataset.values, rng, strata), strata)
 
 
 def _growth(sample: Sample, tried: float) -> Growth:

@@ -11,7 +11,6 @@ from sklearn.metrics import mutual_info_score
 
 from riskpipe.designs.binary import Binary
 from riskpipe.designs.response import Outcome
-from riskpipe.designs.sampling import Sampling
 from riskpipe.method.selectors.information import information
 from riskpipe.stats.forest import Binned, Forest, Growth
 from riskpipe.stats.lasso import Problem
@@ -101,7 +100,7 @@ def test_counts_give_the_lasso_of_repeated_people():
     rng, loss = np.random.default_rng(5), Logistic()
     x = np.vstack([np.ones(200), correlated(rng, 200, 20).T])
     y, penalised = outcome(rng, x[1], "binary"), np.arange(21) > 0
-    counts = Sampling().bootstrap(Binary(y, Outcome("y")), rng)
+    counts = Binary(y, Outcome("y")).blocks.bootstrap(rng)
     rows = np.repeat(np.arange(200), counts)
     weighted = Problem.of(x, y, penalised, loss, counts, tolerance=1e-14).path([0.02])
     repeated = Problem.of(x[:, rows], y[rows], penalised, loss, tolerance=1e-14).path([0.02])
