@@ -10,9 +10,11 @@ from riskpipe.data.cleaning.sampling import design_of
 from riskpipe.data.log import some
 from riskpipe.data.prepare import load_like, open_study
 from riskpipe.dataset import Cohort, Dataset, Variable
+from riskpipe.method.model.encoding import encode
 from riskpipe.method.verdicts.budget import detectable_table
 from riskpipe.stats.power import POWER
 from riskpipe.study import Study
+from riskpipe.tables.design import detectable_by_design
 
 
 def check(settings: Path | Study) -> str:
@@ -64,7 +66,11 @@ def _power(data: Dataset, fdr: float) -> list[str]:
     lines = [
         f"Smallest detectable {what} ({POWER:.0%} power, after correction for {candidates:,} candidates):"
     ]
-    for share, least in detectable_table(data, candidates, fdr).to_numpy():
+    if data.sampling.is_plain:
+        table = detectable_table(data, candidates, fdr)
+    else:
+        table = detectable_by_design(data, encode(data).usual(data.having("candidate")), candidates, fdr)
+    for share, least in table[["share_exposed", data.response.effect.column]].to_numpy():
         case = "per SD of a number" if np.isnan(share) else f"for an exposure in {share:.0%} of people"
         lines.append(f"  {f'{least:.3g}' if np.isfinite(least) else 'none':>6} {case}")
     return lines
