@@ -129,6 +129,7 @@ def concordance(sets: RiskSets, score: np.ndarray, cluster: np.ndarray | None = 
     """Harrell's C for a score that rises with the hazard, and the infinitesimal jackknife's error.
 
     A case is compared with those of its stratum who were at risk and outlived it. NaN if there are none.
+    In a stratum that lies within one cluster, a pair is that cluster's once, and not once for each member.
     """
     weights, cases, score = sets.weights, sets.cases, np.asarray(score, float)
     if not ((sets.survived > sets.first) & (weights > 0)).any():
@@ -146,7 +147,11 @@ def concordance(sets: RiskSets, score: np.ndarray, cluster: np.ndarray | None = 
     agreeing = (compared + pairs(score[cases], twice) - pairs(-score[cases], -twice)) / 2
     total = weights @ compared
     c = weights @ agreeing / total
-    return float(c), _jackknife_error(2 * weights * (agreeing - c * compared) / total, cluster)
+    influence = 2 * weights * (agreeing - c * compared) / total
+    if cluster is not None:
+        differs = cluster != cluster[np.unique(sets.stratum, return_index=True)[1]][sets.stratum]
+        influence[np.bincount(sets.stratum, differs)[sets.stratum] == 0] /= 2
+    return float(c), _jackknife_error(influence, cluster)
 
 
 @kernel

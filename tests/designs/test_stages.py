@@ -248,3 +248,10 @@ def test_the_planted_effect_holds_in_the_weighted_population(kind):
     drawn = response.redrawn(x, rng)
     assert_allclose(drawn.sampling.weights, np.where(drawn.cases, 1, 20))
     assert drawn.regress(np.vstack([np.ones(20000), x])).beta[1] == pytest.approx(1, abs=0.08)
+
+
+def test_concordance_in_pairs_has_the_error_of_a_proportion():
+    score, pair = np.random.default_rng(1).normal(np.tile([1, 0], 100)), np.arange(200) // 2
+    share = np.mean(score[::2] > score[1::2])
+    sets = RiskSets(np.tile([1.0, 2], 100), np.tile([1, 0], 100), strata=pair)
+    assert_allclose(concordance(sets, score, pair), [share, np.sqrt(share * (1 - share) / 100)])
