@@ -81,7 +81,7 @@ class ClusterEffects:
         size, summed = units.totals(np.array([weight, residual])).T
         pairs = size @ size - weight @ weight
         if units.are_people or pairs <= 0:
-            return cls(0.0, 0.0, np.inf)
+            return cls(0.0, 0.0, len(weight))
         # A column that is alike within clusters takes up some of their effects, and so does the intercept.
         x = np.vstack([np.ones(len(weight)), parts.x[1:]])
         inverse, shared = np.linalg.pinv((x * weight) @ x.T, hermitian=True), units.totals(x * weight)

@@ -76,7 +76,7 @@ def test_the_scale_of_weights_does_not_matter(kind):
 
 
 @pytest.mark.parametrize("kind", RESPONSES)
-@pytest.mark.parametrize("design", ["survey", "clusters", "strata"])
+@pytest.mark.parametrize("design", ["survey", "weights", "clusters", "strata"])
 def test_an_interval_ends_at_no_effect_at_the_level_of_its_test(design, kind):
     fit = drawn(RESPONSES[kind], **DESIGNS[design]).regress(X)
     assert min(np.abs(fit.interval(2, fit.p_value([2])))) == pytest.approx(0, abs=1e-4)

@@ -40,7 +40,10 @@ def recipes(methods: Iterable[str]) -> str:
 
 def left_out(facts: dict[str, Any]) -> str:
     titles = listing(facts.get("left_out", ()), 30)
-    return titles and f"Left out, since they cannot allow for censoring: {titles}."
+    return (
+        titles
+        and f"Left out, since they cannot allow for {facts.get('left_out_for', 'censoring')}: {titles}."
+    )
 
 
 def described(methods: pd.DataFrame, facts: dict[str, Any], words: Words) -> list[str]:
