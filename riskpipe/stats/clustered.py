@@ -189,7 +189,7 @@ class Clustered:
         pooled = (self._by_model + self.effects.variance * self._pairs)[block]
         effects, axes = np.linalg.eigh(np.linalg.solve(root, np.linalg.solve(root, pooled).T))
         half = root @ axes * np.sqrt(np.maximum(effects, LEAST_RATIO))
-        variances = np.array([self.ratio([j])[0] * self._bread[j, j] for j in known])
+        variances = np.array([self.ratio([j])[0] * self._bread[j, j] for j in known.tolist()])
         half *= np.sqrt(variances / (half**2).sum(axis=1))[:, None]
         covariance[block] = half @ half.T
         return covariance

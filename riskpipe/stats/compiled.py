@@ -1,6 +1,8 @@
 """The one way in which a kernel is compiled, and the losses as kernels see them."""
 
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -10,8 +12,14 @@ from riskpipe.stats.losses import LARGEST_LOG_RATE, LOGISTIC, POISSON, logistic_
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# Numba compiles a kernel again when its own file changes, but not when these do, which kernels call into.
+SHARED = zlib.crc32(
+    b"".join(Path(__file__).with_name(name).read_bytes() for name in ("compiled.py", "losses.py"))
+)
+
 
 def kernel(function: Function) -> Function:
+    function.__qualname__ += f"_{SHARED:x}"  # which names its cache
     try:
         return cast(Function, numba.njit(cache=True, nogil=True)(function))
     except RuntimeError:  # nowhere to keep the compiled code, as on some compute nodes

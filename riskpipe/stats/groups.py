@@ -8,7 +8,7 @@ from riskpipe.stats.compiled import kernel
 def totals(x: np.ndarray, group: np.ndarray, groups: int = 0) -> np.ndarray:
     """From columns × people, groups × columns."""
     sums = [np.bincount(group, column, groups) for column in x]
-    return np.array(sums).reshape(len(x), max(groups, group.max() + 1)).T
+    return np.array(sums).reshape(len(x), max(groups, group.max(initial=-1) + 1)).T
 
 
 def group_means(x: np.ndarray, group: np.ndarray, weight: np.ndarray) -> np.ndarray:

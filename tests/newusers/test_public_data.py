@@ -57,6 +57,9 @@ def test_cdisc_change_agrees_with_the_trials_own_study_days(tmp_path):
     expected = (follow_up - baseline).dropna()
     assert len(expected) > 150
     assert built.cohort.set_index("USUBJID").change.to_dict() == expected.to_dict()
+    with pytest.raises(UserError, match="`SITEID` looks like centres"):
+        load(load_study(built.study))
+    built.study.write_text(built.study.read_text() + "cluster: SITEID\n")
     assert len(load(load_study(built.study)).dataset) == len(expected)
 
 
