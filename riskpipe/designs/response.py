@@ -18,6 +18,7 @@ from riskpipe.stats.groups import group_means
 from riskpipe.stats.losses import Loss
 from riskpipe.stats.metrics import Z95, placements
 from riskpipe.stats.regression import Regression
+from riskpipe.stats.surveyed import design_effect, mean_limits, share_limits
 
 MIN_EVENTS, MIN_PEOPLE = 5, 20
 MOST_RISK_GROUPS = 10
@@ -117,6 +118,11 @@ class Response(ABC):
     @cached_property
     def blocks(self) -> Blocks:
         return Blocks.in_design(self)
+
+    @property
+    def features(self) -> set[str]:
+        """What a method must allow for, as a study file names it."""
+        return self.sampling.features
 
     @property
     def columns(self) -> list[np.ndarray]:
@@ -344,6 +350,25 @@ class Response(ABC):
     def base_rate(self) -> float:
         """The prediction of someone who knows no predictor."""
         return float(np.average(self.y, weights=self.weights))
+
+    def precision(self, units: Units) -> dict[str, float]:
+        """The design effect on the outcome's own level, and that level if the design lets it be known."""
+        row = self._design_effect(self.y, units)
+        if self.sampling.case_control:
+            return row
+        cases, weights = self.cases, self.weights
+        low, high = (
+            mean_limits(self.y, weights, units) if cases is None else share_limits(cases, weights, units)
+        )
+        return row | {"mean": self.base_rate, "ci_low": low, "ci_high": high}
+
+    def _design_effect(self, values: np.ndarray, units: Units) -> dict[str, float]:
+        effect = design_effect(values, self.weights, units)
+        worth = len(self) / max(effect, 1e-300)
+        row = {"design_effect": effect, "effective_people": min(worth, len(self))}
+        if self.events is not None:
+            row["effective_events"] = min(worth * np.average(self.y, weights=self.weights), self.events)
+        return row
 
     def offset_from(self, sample: Self) -> float:
         """What turns a linear predictor learned on a sample, drawn by class, into this cohort's."""

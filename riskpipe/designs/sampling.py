@@ -96,6 +96,14 @@ class Sampling:
     def thinned(self, response: "Response", most: int, rng: np.random.Generator) -> np.ndarray:
         return response.blocks.loosened.thinned(most, rng)
 
+    def for_predicting(self, response: "Response", most: int, rng: np.random.Generator) -> np.ndarray:
+        """Keeping more of the cases leaves an odds ratio as it is, but distorts who is at risk when.
+        So does keeping more of the clusters that have one distort the others in them.
+        """
+        if response.features & {"time", "cluster"}:
+            return response.blocks.loosened.subsample(min(most / len(response), 1), rng)
+        return self.thinned(response, most, rng)
+
 
 def _codes(values: np.ndarray) -> np.ndarray:
     return pd.factorize(values, sort=True)[0]

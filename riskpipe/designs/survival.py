@@ -11,6 +11,7 @@ from scipy import special
 from riskpipe.designs.binary import COMMON
 from riskpipe.designs.response import Effect, Forecast, Response, Wording
 from riskpipe.stats.absolute_risk import RiskCurve, censoring_weights
+from riskpipe.stats.clustered import Units
 from riskpipe.stats.contingency import SMALLEST_EXPECTED, poisson_exact
 from riskpipe.stats.cox import Cox
 from riskpipe.stats.losses import Poisson
@@ -118,6 +119,15 @@ class Survival(Response):
             clock=replace(self.clock, horizon=self.horizon),
             in_cohort=self.in_cohort and (self.in_cohort[0][rows], self.in_cohort[1][rows]),
         )
+
+    @property
+    def features(self) -> set[str]:
+        return super().features | {"time"}
+
+    def precision(self, units: Units) -> dict[str, float]:
+        """The design effect is the rate's."""
+        rate = (self.weights @ self.y) / (self.weights @ self.follow_up)
+        return self._design_effect(self.y - rate * self.follow_up, units)
 
     @property
     def columns(self) -> list[np.ndarray]:

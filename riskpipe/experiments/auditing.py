@@ -50,11 +50,7 @@ class Planted:
 
 
 def require_auditable(dataset: Dataset, study: Study) -> None:
-    if dataset.events is None:
-        raise UserError(
-            f"{study.at('outcome')}: the audit redraws who has the event, so it needs a binary outcome or a "
-            "time to event."
-        )
+    study.require_events("the audit redraws who has the event")
     if not dataset.having("candidate"):
         raise UserError("The audit measures a search, and this study has no candidate predictors.")
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
+from riskpipe.notices import UserError
 from riskpipe.study.base import Settings
 from riskpipe.study.design_settings import DesignSettings
 from riskpipe.study.loading import Origin, load_settings
@@ -233,6 +234,12 @@ class Study(DesignSettings):
     def at(self, *place: str | int) -> str:
         """The file and line of a setting, to begin a message with."""
         return self._origin.at(*place)
+
+    def require_events(self, reason: str) -> None:
+        if self.outcome.type == "continuous":
+            raise UserError(
+                f"{self.at('outcome')}: {reason}, so it needs a binary outcome or a time to event."
+            )
 
     @property
     def reserved(self) -> set[str]:

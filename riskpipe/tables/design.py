@@ -10,15 +10,12 @@ from scipy import special
 from riskpipe.dataset import Dataset
 from riskpipe.designs.response import Response
 from riskpipe.designs.sampling import Sampling
-from riskpipe.designs.survival import Survival
 from riskpipe.method.model.fitting import Model
 from riskpipe.method.model.terms import Term
 from riskpipe.method.procedure import Fit
 from riskpipe.method.verdicts.budget import LINE_SHARE, SPENT, detectable_table
 from riskpipe.results.schema import tidy
-from riskpipe.stats.clustered import Units
 from riskpipe.stats.power import POWER
-from riskpipe.stats.surveyed import design_effect, mean_limits, share_limits
 
 MANY_GROUPS = 20  # with fewer, a quartile of their sizes is one group's own count
 TRIED_PREDICTORS = 15
@@ -47,7 +44,7 @@ def design_row(response: Response, least: int = 0) -> dict[str, Any]:
     lone = int((np.bincount(units.stratum)[layers] == 1).sum())
     row |= {"sampling_strata": len(layers), "lone_units": lone, "df": units.df}
     # Strata take up the outcome's level, so that only an estimate has a design effect.
-    return row if strata is not None else row | _outcome(response, units)
+    return row if strata is not None else row | response.precision(units)
 
 
 def _sizes(group: str, codes: np.ndarray, least: int) -> dict[str, float]:
@@ -56,22 +53,6 @@ def _sizes(group: str, codes: np.ndarray, least: int) -> dict[str, float]:
         return {}
     quartiles = np.quantile(sizes, [0.25, 0.5, 0.75]).round()
     return dict(zip((f"{group}_q1", f"{group}_median", f"{group}_q3"), quartiles, strict=True))
-
-
-def _outcome(response: Response, units: Units) -> dict[str, float]:
-    y, weights, cases = response.y, response.weights, response.cases
-    mean, varying = float(np.average(y, weights=weights)), y
-    if isinstance(response, Survival):  # the design effect is then the rate's
-        varying = y - response.follow_up * (weights @ y) / (weights @ response.follow_up)
-    effect = design_effect(varying, weights, units)
-    worth = len(y) / max(effect, 1e-300)
-    row = {"design_effect": effect, "effective_people": min(worth, len(y))}
-    if cases is not None:
-        row["effective_events"] = min(worth * mean, cases.sum())
-    if response.is_censored or response.sampling.case_control:
-        return row
-    low, high = mean_limits(y, weights, units) if cases is None else share_limits(cases, weights, units)
-    return row | {"mean": mean, "ci_low": low, "ci_high": high}
 
 
 def _sampled(dataset: Dataset, sampling: Sampling) -> Dataset:

@@ -77,7 +77,9 @@ def compare_cohort(settings: MethodSettings, cohort: Cohort, runner: Runner) -> 
 
 
 def compare_methods(everyone: Dataset, settings: MethodSettings, runner: Runner) -> Tables:
-    dataset = everyone.take(_sampled(everyone, settings.ranking.max_people, runner.rng("sample")))
+    dataset = everyone.take(
+        everyone.sampling.for_predicting(everyone.response, settings.ranking.max_people, runner.rng("sample"))
+    )
     candidates = runner.call("encoding", encode, dataset).among(dataset.having("candidate"))
     if not candidates:
         raise UserError(
@@ -103,15 +105,6 @@ def compare_methods(everyone: Dataset, settings: MethodSettings, runner: Runner)
         "methods": described.assign(consistency=mean_index.to_numpy(), in_ensemble=np.isin(methods, voters)),
         "accuracy": _accuracy(dataset, trials, methods, risks),
     }
-
-
-def _sampled(everyone: Dataset, most: int, rng: np.random.Generator) -> np.ndarray:
-    """Keeping more of the cases would leave an odds ratio as it is, but distort who is at risk when.
-    So would keeping more of the clusters that have one distort the others in them.
-    """
-    if everyone.response.is_censored or everyone.sampling.clusters is not None:
-        return everyone.response.blocks.loosened.subsample(min(most / len(everyone), 1), rng)
-    return everyone.sampling.thinned(everyone.response, most, rng)
 
 
 def _selection(trials: Trials, method: str, candidates: list[int], names: list[str]) -> pd.DataFrame:

@@ -57,10 +57,6 @@ def chosen(names: Sequence[str]) -> list[str]:
     return list(names or METHODS)
 
 
-def _features(response: Response) -> set[str]:
-    return response.sampling.features | ({"time"} if response.is_censored else set())
-
-
 def _obstacles(names: Collection[str], features: Collection[str]) -> list[str]:
     unmet = {each for name in names for each in METHODS[name].cannot_allow_for if each in features}
     return [words for each, words in FEATURES.items() if each in unmet]
@@ -68,12 +64,12 @@ def _obstacles(names: Collection[str], features: Collection[str]) -> list[str]:
 
 def unsuited(names: Sequence[str], response: Response) -> list[str]:
     """The methods that cannot work with this outcome or design."""
-    return [name for name in names if _obstacles([name], _features(response))]
+    return [name for name in names if _obstacles([name], response.features)]
 
 
 def why_unsuited(names: Sequence[str], response: Response) -> str:
     """What they cannot allow for, such as "censoring or clusters"."""
-    return " or ".join(_obstacles(names, _features(response)))
+    return " or ".join(_obstacles(names, response.features))
 
 
 def select(name: str, sample: Sample) -> Selection:
