@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from riskpipe.stats.groups import renumbered
+
 if TYPE_CHECKING:
     from riskpipe.designs.response import Response
 
@@ -27,7 +29,7 @@ class Blocks:
         So may sets, where they and the clusters would chain most of the events into one block.
         """
         people, strata, units = np.arange(len(response)), response.sampling.strata, response.sampling.units
-        block = people if units is None or units.are_people else _codes(units.of)
+        block = people if units is None or units.are_people else renumbered(units.of)
         if strata is not None:
             events = _deciding(response)
             is_centre = (np.bincount(strata) >= LARGE) & (np.bincount(strata, events) > 1)
@@ -89,7 +91,7 @@ class Blocks:
         is_large = self.size[self.of] >= LARGE
         if not is_large.any():
             return self
-        return type(self)(_codes(np.where(is_large, -1 - np.arange(len(self.of)), self.of)), self.classes)
+        return type(self)(renumbered(np.where(is_large, -1 - np.arange(len(self.of)), self.of)), self.classes)
 
     def thinned(self, most: int, rng: np.random.Generator) -> np.ndarray:
         """The rows of at most `most` people, with as many of the rarer kind as fit in half of that."""
@@ -117,15 +119,11 @@ def _deciding(response: "Response") -> np.ndarray:
     return (response.y == 1 if response.is_censored else rarer) & response.informative
 
 
-def _codes(values: np.ndarray) -> np.ndarray:
-    return np.unique(values, return_inverse=True)[1]
-
-
 def _chained(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The smallest blocks that part no group of either grouping."""
     from scipy.sparse import coo_array, csgraph
 
-    second = first.max() + 1 + _codes(second)
+    second = first.max() + 1 + renumbered(second)
     links = coo_array((np.ones(len(first)), (first, second)), shape=(second.max() + 1,) * 2)
     return csgraph.connected_components(links, directed=False)[1][first].astype(int)
 

@@ -8,7 +8,6 @@ from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from riskpipe.designs.blocks import Blocks
 from riskpipe.designs.sampling import Sampling
@@ -18,7 +17,7 @@ from riskpipe.stats.groups import group_means
 from riskpipe.stats.losses import Loss
 from riskpipe.stats.metrics import Z95, placements
 from riskpipe.stats.regression import Regression
-from riskpipe.stats.surveyed import design_effect, mean_limits, share_limits
+from riskpipe.stats.surveyed import design_effect, mean_limits, share_limits, t95
 
 MIN_EVENTS, MIN_PEOPLE = 5, 20
 MOST_RISK_GROUPS = 10
@@ -349,7 +348,7 @@ class Response(ABC):
     @property
     def base_rate(self) -> float:
         """The prediction of someone who knows no predictor."""
-        return float(np.average(self.y, weights=self.weights))
+        return self._mean(self.y)
 
     def precision(self, units: Units) -> dict[str, float]:
         """The design effect on the outcome's own level, and that level if the design lets it be known."""
@@ -367,7 +366,7 @@ class Response(ABC):
         worth = len(self) / max(effect, 1e-300)
         row = {"design_effect": effect, "effective_people": min(worth, len(self))}
         if self.events is not None:
-            row["effective_events"] = min(worth * np.average(self.y, weights=self.weights), self.events)
+            row["effective_events"] = min(worth * self._mean(self.y), self.events)
         return row
 
     def offset_from(self, sample: Self) -> float:
@@ -405,7 +404,7 @@ class Response(ABC):
     @property
     def _quantile(self) -> float:
         """The standard errors in half of a 95% interval."""
-        return Z95 if self.sampling.is_plain else special.stdtrit(max(self._independent.df, 1), 0.975)
+        return Z95 if self.sampling.is_plain else t95(self._independent.df)
 
     def _margin(self, influence: np.ndarray) -> float:
         """Half of the design-based 95% interval of a measure to which each person adds this."""

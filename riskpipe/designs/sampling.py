@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from riskpipe.stats.clustered import Units
+from riskpipe.stats.groups import renumbered
 
 if TYPE_CHECKING:
     from riskpipe.designs.response import Response
@@ -59,7 +60,7 @@ class Sampling:
     def take(self, rows: np.ndarray) -> Self:
         return replace(
             self,
-            strata=None if self.strata is None else np.unique(self.strata[rows], return_inverse=True)[1],
+            strata=None if self.strata is None else renumbered(self.strata[rows]),
             units=self.units and self.units.take(rows),
             weights=None if self.weights is None else self.weights[rows],
         )

@@ -5,6 +5,11 @@ import numpy as np
 from riskpipe.stats.compiled import kernel
 
 
+def renumbered(values: np.ndarray) -> np.ndarray:
+    """Codes from zero, in the order of the values."""
+    return np.unique(values, return_inverse=True)[1]
+
+
 def totals(x: np.ndarray, group: np.ndarray, groups: int = 0) -> np.ndarray:
     """From columns × people, groups × columns."""
     sums = [np.bincount(group, column, groups) for column in x]
@@ -15,6 +20,17 @@ def group_means(x: np.ndarray, group: np.ndarray, weight: np.ndarray) -> np.ndar
     """Columns × people: the mean of each person's group, or zero where it has no weight."""
     size = np.bincount(group, weight)
     return (totals(x * weight, group).T / np.where(size > 0, size, 1))[:, group]
+
+
+@kernel
+def row_totals(rows: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:
+    """From rows × columns, groups × columns. A row whose code is past the last group adds nothing."""
+    sums = np.zeros((groups, rows.shape[1]))
+    for row, code in enumerate(group):
+        if code < groups:
+            for column in range(rows.shape[1]):
+                sums[code, column] += rows[row, column]
+    return sums
 
 
 @kernel

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from riskpipe.stats.compiled import kernel
-from riskpipe.stats.groups import totals
+from riskpipe.stats.groups import renumbered, row_totals, totals
 from riskpipe.stats.spans import Spans
 
 
 def stratum_codes(strata: np.ndarray | None, people: int) -> np.ndarray:
-    return np.zeros(people, int) if strata is None else np.unique(strata, return_inverse=True)[1]
+    return np.zeros(people, int) if strata is None else renumbered(strata)
 
 
 def centred(x: np.ndarray, stratum: np.ndarray) -> np.ndarray:
@@ -23,15 +23,6 @@ def centred(x: np.ndarray, stratum: np.ndarray) -> np.ndarray:
     if len(size) == 1:
         return np.subtract(x.T, x.mean(axis=1), order="C")
     return np.subtract(x.T, (totals(x, stratum) / size[:, None]).take(stratum, axis=0), order="C")
-
-
-@kernel
-def _sums(by_term: np.ndarray, slot: np.ndarray, slots: int) -> np.ndarray:
-    total = np.zeros((slots, by_term.shape[1]))
-    for term in range(len(slot)):
-        for column in range(by_term.shape[1]):
-            total[slot[term], column] += by_term[term, column]
-    return total
 
 
 @kernel
@@ -106,7 +97,7 @@ class RiskSets:
 
     def _by_slot(self, by_term: np.ndarray) -> np.ndarray:
         columns = np.ascontiguousarray(by_term if by_term.ndim > 1 else by_term[:, None])
-        sums = _sums(columns, self.slot, len(self.ties))
+        sums = row_totals(columns, self.slot, len(self.ties))
         return sums if by_term.ndim > 1 else sums[:, 0]
 
     def failing(self, values: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from riskpipe.method.model.fitting import Model, skipping_answers
 from riskpipe.method.model.terms import Term
 from riskpipe.method.verdicts.null_model import REDUNDANT, NullModel
 from riskpipe.stats.combining import cauchy
-from riskpipe.stats.compiled import kernel
+from riskpipe.stats.groups import row_totals
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Binned:
         return cls(forms, codes.astype(np.min_scalar_type(len(bins.typical))), columns[:, seen], seen)
 
     def scores(self, null: NullModel) -> Scores:
-        totals = _totals(self.codes, null.parts, self.seen[-1] + 1)[self.seen]
+        totals = row_totals(null.parts, self.codes, self.seen[-1] + 1)[self.seen]
         (residual, weight, third), model = totals.T[:3], totals[:, 3 : null.width]
         centred = self.columns - (self.columns @ weight / weight.sum())[:, None]
         # The people measured may have more events than the model expects of them, or fewer.
@@ -121,15 +121,6 @@ def _by_fitting(model: Model, forms: list[Term]) -> Scores:
     fits = [Model.fit(model.dataset, [*model.terms, term]) for term in forms]
     p_values = [fit.p_value(term) for fit, term in zip(fits, forms, strict=True)]
     return Scores(forms, np.array(p_values), bool(fits[0].estimates(forms[0])[0] > 0))
-
-
-@kernel
-def _totals(codes: np.ndarray, parts: np.ndarray, bins: int) -> np.ndarray:
-    totals = np.zeros((bins + 1, parts.shape[1]))
-    for person, code in enumerate(codes):
-        for part in range(parts.shape[1]):
-            totals[min(code, bins), part] += parts[person, part]
-    return totals
 
 
 def _likelihood_ratio(z: np.ndarray, skewness: np.ndarray) -> np.ndarray:
